@@ -1,0 +1,221 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/publicsuffix"
+)
+
+// Limits on cookies. Browsers stop at 4096 bytes a cookie and 180 a domain.
+const (
+	MaxCookieBytes = 8 << 10 // name and value together
+	MaxCookies     = 1000    // in one site's jar
+
+	maxCookieLife = 400 * 24 * time.Hour // RFC 6265bis, section 5.5
+)
+
+// SameSite is a cookie's SameSite attribute. It is empty when the site set none.
+type SameSite string
+
+// The values of SameSite.
+const (
+	SameSiteStrict SameSite = "Strict"
+	SameSiteLax    SameSite = "Lax"
+	SameSiteNone   SameSite = "None"
+)
+
+// ParseSameSite reads the attribute in any letter case. Anything unknown is unset.
+func ParseSameSite(s string) SameSite {
+	for _, v := range []SameSite{SameSiteStrict, SameSiteLax, SameSiteNone} {
+		if strings.EqualFold(s, string(v)) {
+			return v
+		}
+	}
+	return ""
+}
+
+// Cookie is one cookie, byte for byte as the site set it; net/http's type
+// alters or drops values that browsers accept. It prints as "[secret]", name
+// included, because better-auth puts tokens in some names.
+type Cookie struct {
+	hidden
+	Name      string
+	Value     string
+	Domain    string // lower case, with no leading dot and no port
+	HostOnly  bool
+	Path      string
+	Expires   time.Time // zero for a cookie that lasts as long as the browser
+	Secure    bool
+	HTTPOnly  bool
+	SameSite  SameSite
+	Partition string // the top-level site of a partitioned cookie
+	// Guessed marks a cookie whose scope is not known, as from a pasted header.
+	// Any cookie of the same name that the site sets replaces it.
+	Guessed bool
+}
+
+// Validate reports why c cannot be sent in a Cookie header. The error holds
+// none of the cookie's text.
+func (c Cookie) Validate() error {
+	switch {
+	case c.Name == "" && c.Value == "":
+		return errors.New("the cookie has no name and no value")
+	case len(c.Name)+len(c.Value) > MaxCookieBytes:
+		return fmt.Errorf("the cookie is over %d bytes", MaxCookieBytes)
+	case strings.ContainsFunc(c.Name, breaksHeader) || strings.Contains(c.Name, "="):
+		return errors.New("the cookie's name holds a control character, a semicolon or an equals sign")
+	case strings.ContainsFunc(c.Value, breaksHeader):
+		return errors.New("the cookie's value holds a control character or a semicolon")
+	case c.Domain == "" || strings.ContainsFunc(c.Domain, breaksHeader):
+		return errors.New("the cookie has no valid domain")
+	case !strings.HasPrefix(c.Path, "/") || strings.ContainsFunc(c.Path, breaksHeader):
+		return errors.New("the cookie has no valid path")
+	case c.Expires.Year() > 9999 || c.Expires.Year() < 0:
+		return errors.New("the cookie's expiry is out of range")
+	}
+	return nil
+}
+
+func breaksHeader(r rune) bool { return r < ' ' || r == 0x7f || r == ';' }
+
+// Expired reports whether c's time has passed.
+func (c Cookie) Expired(now time.Time) bool {
+	return !c.Expires.IsZero() && !now.Before(c.Expires)
+}
+
+// MatchesHost reports whether a browser would send c to some URL on host,
+// which must be in lower case and have no port.
+func (c Cookie) MatchesHost(host string) bool {
+	if host == c.Domain {
+		return true
+	}
+	sub, ok := strings.CutSuffix(host, c.Domain)
+	if c.HostOnly || !ok || !strings.HasSuffix(sub, ".") {
+		return false
+	}
+	_, err := netip.ParseAddr(host)
+	return err != nil
+}
+
+func (c Cookie) matchesPath(path string) bool {
+	rest, ok := strings.CutPrefix(path, c.Path)
+	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(c.Path, "/"))
+}
+
+// ParseSetCookie reads one Set-Cookie line that u sent, as a browser does. It
+// reports false for a line that a browser would ignore. A deletion comes back
+// as a cookie that has expired.
+func ParseSetCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
+	host := strings.ToLower(u.Hostname())
+	c := Cookie{Domain: host, HostOnly: true, Path: defaultPath(u)}
+	pair, attrs, _ := strings.Cut(line, ";")
+	if name, value, ok := strings.Cut(pair, "="); ok {
+		c.Name, c.Value = trimBlank(name), trimBlank(value)
+	} else {
+		c.Value = trimBlank(pair)
+	}
+
+	var domain string
+	var byMaxAge time.Time
+	for attr := range strings.SplitSeq(attrs, ";") {
+		key, value, _ := strings.Cut(attr, "=")
+		value = trimBlank(value)
+		switch strings.ToLower(trimBlank(key)) {
+		case "domain":
+			domain = strings.ToLower(strings.TrimPrefix(value, "."))
+		case "path":
+			if strings.HasPrefix(value, "/") {
+				c.Path = value
+			}
+		case "expires":
+			c.Expires = parseCookieDate(value)
+		case "max-age":
+			byMaxAge = maxAgeExpiry(value, now)
+		case "secure":
+			c.Secure = true
+		case "httponly":
+			c.HTTPOnly = true
+		case "samesite":
+			c.SameSite = ParseSameSite(value)
+		case "partitioned":
+			c.Partition = topLevelSite(u.Scheme, host)
+		}
+	}
+	if !byMaxAge.IsZero() {
+		c.Expires = byMaxAge
+	}
+	if last := now.Add(maxCookieLife); c.Expires.After(last) {
+		c.Expires = last
+	}
+	c.Expires = c.Expires.UTC()
+
+	if domain != "" && (domain != host || !isSuffixOrAddress(domain)) {
+		c.Domain, c.HostOnly = domain, false
+		if !c.MatchesHost(host) || isSuffixOrAddress(domain) {
+			return Cookie{}, false
+		}
+	}
+	return c, c.Validate() == nil
+}
+
+func trimBlank(s string) string { return strings.Trim(s, " \t") }
+
+func defaultPath(u *url.URL) string {
+	path := u.EscapedPath()
+	if i := strings.LastIndexByte(path, '/'); i > 0 {
+		return path[:i]
+	}
+	return "/"
+}
+
+// longAgo is the expiry of a deletion. The zero time would mean no expiry.
+var longAgo = time.Unix(1, 0).UTC()
+
+func maxAgeExpiry(value string, now time.Time) time.Time {
+	seconds, err := strconv.ParseInt(value, 10, 32)
+	switch {
+	case err != nil && !errors.Is(err, strconv.ErrRange):
+		return time.Time{}
+	case seconds <= 0:
+		return longAgo
+	}
+	return now.Add(time.Duration(seconds) * time.Second)
+}
+
+func parseCookieDate(value string) time.Time {
+	if _, date, ok := strings.Cut(value, ","); ok {
+		value = trimBlank(date)
+	}
+	value = strings.ReplaceAll(value, "-", " ")
+	for _, layout := range []string{"2 Jan 2006 15:04:05 MST", "2 Jan 06 15:04:05 MST", "2 Jan 2006 15:04:05 -0700", time.ANSIC} {
+		if t, err := time.Parse(layout, value); err == nil {
+			if t.Before(longAgo) {
+				return longAgo
+			}
+			return t
+		}
+	}
+	return time.Time{}
+}
+
+// isSuffixOrAddress reports whether domain can have no subdomains that share cookies.
+func isSuffixOrAddress(domain string) bool {
+	if _, err := netip.ParseAddr(domain); err == nil {
+		return true
+	}
+	suffix, _ := publicsuffix.PublicSuffix(domain)
+	return suffix == domain
+}
+
+func topLevelSite(scheme, host string) string {
+	if !isSuffixOrAddress(host) {
+		host, _ = publicsuffix.EffectiveTLDPlusOne(host) // fails only for a suffix
+	}
+	return scheme + "://" + host
+}

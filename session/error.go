@@ -1,0 +1,64 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Code is the kind of an Error, and the "code" of the socket's error objects.
+// Test for one with errors.Is.
+type Code string
+
+// The codes.
+const (
+	ErrNeedsLogin  Code = "needs_login"  // a person must sign in
+	ErrUnavailable Code = "unavailable"  // no session now; the daemon keeps trying
+	ErrBudgetSpent Code = "budget_spent" // no sign-in before RetryAt
+	ErrTimeout     Code = "timeout"
+	ErrRejected    Code = "rejected" // the cookies handed in are no session of this account
+	ErrUnknownSite Code = "unknown_site"
+	ErrBadConfig   Code = "bad_config"
+	ErrBadRequest  Code = "bad_request"
+	ErrTooLarge    Code = "too_large"
+	ErrNotFound    Code = "not_found"
+	ErrBadKey      Code = "bad_key"
+	ErrForbidden   Code = "forbidden"
+	ErrUpstream    Code = "upstream" // the site could not be reached
+	ErrNoDaemon    Code = "no_daemon"
+	ErrInternal    Code = "internal"
+)
+
+func (c Code) Error() string { return string(c) }
+
+// Error is a failure that a person or a program can act on. It holds no secret.
+type Error struct {
+	Code    Code      `json:"code"`
+	Message string    `json:"message"`
+	Hint    string    `json:"hint,omitempty"` // the next thing to type
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+// Errorf returns an Error with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint sets the hint and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns the code.
+func (e *Error) Unwrap() error { return e.Code }
+
+// AsError returns the Error in err's chain, or else err's text under fallback.
+func AsError(err error, fallback Code) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return &Error{Code: fallback, Message: err.Error()}
+}
