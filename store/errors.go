@@ -1,0 +1,27 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/signedin/signedin/session"
+)
+
+// ErrLocked is the code of Open's error when another process has the store open.
+const ErrLocked session.Code = "store_locked"
+
+const startOver = "move the store aside to start with no sessions"
+
+func damaged(path, why string) *session.Error {
+	return session.Errorf(session.ErrInternal, "the store %s is damaged: %s", path, why).
+		WithHint("restore it from a backup, or " + startOver)
+}
+
+// fileError reports that the system refused to do what, which names the file.
+func fileError(what string, err error) *session.Error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return session.Errorf(session.ErrInternal, "cannot %s: %v", what, err).
+		WithHint("check that this user may use the file and its folder, and that the disk has room")
+}

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/signedin/signedin/session"
+)
+
+// lockWait covers a daemon that is just exiting.
+const lockWait = 500 * time.Millisecond
+
+// Open opens the store at path with the key in keyPath, and makes the store if
+// there is none. With makeKey, a missing key is made along with a new store,
+// but never for an existing one. The whole file is verified first.
+//
+// errors.Is(err, ErrLocked) reports that another process has the store open.
+func Open(path, keyPath string, makeKey bool) (*Store, error) {
+	_, err := os.Lstat(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isNew {
+		return nil, fileError("open the store "+path, err)
+	}
+	if isNew && makeKey {
+		if err := createOnce(keyPath, writeNewKey); err != nil {
+			return nil, fileError("make the key "+keyPath, err)
+		}
+	}
+	s := &Store{path: path}
+	if s.keys, err = readKeys(keyPath, isNew); err != nil {
+		return nil, err
+	}
+	if isNew {
+		if err := createOnce(path, s.writeEmpty); err != nil {
+			return nil, s.failed("make", err)
+		}
+	}
+	if s.file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
+		return nil, s.failed("open", err)
+	}
+	if err := s.load(keyPath); err != nil {
+		_ = s.Close()
+		return nil, s.failed("open", err)
+	}
+	_ = s.file.Chmod(0o600) // a restored backup may be looser; its values are sealed all the same
+	sweepDrafts(path)
+	if makeKey {
+		sweepDrafts(keyPath)
+	}
+	return s, nil
+}
+
+func (s *Store) writeEmpty(path string) error {
+	db, err := bolt.Open(path, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bolt.Tx) error {
+		for _, name := range []string{metaBucket, sitesBucket, grantsBucket} {
+			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		meta := tx.Bucket([]byte(metaBucket))
+		return errors.Join(
+			setEntry(meta, formatEntry, []byte(strconv.Itoa(format))),
+			setEntry(meta, keyCheckEntry, s.keys.seal(metaBucket, keyCheckEntry, nil)),
+		)
+	})
+	return errors.Join(err, db.Close())
+}
+
+// load locks the file, and lets bbolt see it only once it is known to be sound.
+func (s *Store) load(keyPath string) error {
+	if err := lock(s.file); err != nil {
+		return err
+	}
+	if err := checkPages(s.file); err != nil {
+		return err
+	}
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{
+		Timeout:      lockWait,
+		NoStatistics: true,
+		OpenFile:     func(string, int, os.FileMode) (*os.File, error) { return s.file, nil },
+	})
+	if err != nil {
+		return err
+	}
+	s.db = db
+	return s.transact("read", (*bolt.DB).View, func(tx *bolt.Tx) error {
+		if err := s.checkFormat(tx); err != nil {
+			return err
+		}
+		return s.checkEntries(tx, keyPath)
+	})
+}
+
+func lock(f *os.File) error {
+	for deadline := time.Now().Add(lockWait); time.Now().Before(deadline); time.Sleep(lockWait / 20) {
+		if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+	}
+	return session.Errorf(ErrLocked, "another daemon is using the store %s", f.Name()).
+		WithHint(`run "signedin status" to see it, or set SIGNEDIN_STATE_DIR to run a second one`)
+}
+
+func unlock(f *os.File) { _ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN) }
+
+func (s *Store) checkFormat(tx *bolt.Tx) error {
+	var found int
+	if meta := tx.Bucket([]byte(metaBucket)); meta != nil {
+		found, _ = strconv.Atoi(string(meta.Get([]byte(formatEntry))))
+	}
+	switch {
+	case found > format:
+		return session.Errorf(session.ErrInternal, "the store %s has format %d, and this signedin reads format %d", s.path, found, format).
+			WithHint("upgrade signedin, or " + startOver)
+	case found != format:
+		return damaged(s.path, "it has no format version")
+	}
+	return nil
+}
+
+// checkEntries opens every sealed value. If none opens, the key is at fault.
+func (s *Store) checkEntries(tx *bolt.Tx, keyPath string) error {
+	var good, bad int
+	for _, bucket := range []string{metaBucket, sitesBucket, grantsBucket} {
+		b := tx.Bucket([]byte(bucket))
+		if b == nil {
+			return damaged(s.path, "entries are missing")
+		}
+		var found uint64
+		c := b.Cursor()
+		for name, sealed := c.First(); name != nil; name, sealed = c.Next() {
+			if bytes.Equal(b.Get(name), sealed) { // else the index is wrong
+				found++
+			}
+			if bucket == metaBucket && string(name) == formatEntry {
+				continue
+			}
+			if _, err := s.keys.open(bucket, string(name), sealed); err != nil {
+				bad++
+			} else {
+				good++
+			}
+		}
+		if found != b.Sequence() {
+			return damaged(s.path, "entries are missing")
+		}
+	}
+	switch {
+	case good == 0:
+		return session.Errorf(session.ErrInternal, "the key %s is not the one that sealed the store %s", keyPath, s.path).
+			WithHint(restoreKey)
+	case bad > 0:
+		return damaged(s.path, "an entry has been altered")
+	}
+	return nil
+}
