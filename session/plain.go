@@ -9,7 +9,7 @@ import (
 )
 
 // PlainCookie is a Cookie with its secrets in the open: the JSON form of the
-// socket, the store and "export --format json".
+// socket and of "export --format json".
 type PlainCookie struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
@@ -42,6 +42,19 @@ func (j Jar) Reveal() []PlainCookie {
 	return plain
 }
 
+// Cookie returns the cookie that p spells. It may not be valid.
+func (p PlainCookie) Cookie() Cookie {
+	c := Cookie{
+		Name: p.Name, Value: p.Value, Domain: strings.ToLower(strings.TrimPrefix(p.Domain, ".")), HostOnly: p.HostOnly,
+		Path: cmp.Or(p.Path, "/"), Expires: p.Expires, Secure: p.Secure, HTTPOnly: p.HTTPOnly,
+		SameSite: ParseSameSite(string(p.SameSite)), Partition: p.Partition, Guessed: p.Guessed,
+	}
+	if p.Raw != nil {
+		c.Name, c.Value, _ = strings.Cut(string(p.Raw), "=")
+	}
+	return c
+}
+
 // JarOf undoes Reveal. Its error names a bad cookie by position only.
 func JarOf(plain []PlainCookie) (Jar, error) {
 	if len(plain) > MaxCookies {
@@ -49,14 +62,7 @@ func JarOf(plain []PlainCookie) (Jar, error) {
 	}
 	cookies := make([]Cookie, len(plain))
 	for i, p := range plain {
-		c := Cookie{
-			Name: p.Name, Value: p.Value, Domain: strings.ToLower(strings.TrimPrefix(p.Domain, ".")), HostOnly: p.HostOnly,
-			Path: cmp.Or(p.Path, "/"), Expires: p.Expires, Secure: p.Secure, HTTPOnly: p.HTTPOnly,
-			SameSite: ParseSameSite(string(p.SameSite)), Partition: p.Partition, Guessed: p.Guessed,
-		}
-		if p.Raw != nil {
-			c.Name, c.Value, _ = strings.Cut(string(p.Raw), "=")
-		}
+		c := p.Cookie()
 		if err := c.Validate(); err != nil {
 			return Jar{}, fmt.Errorf("cookie %d: %w", i+1, err)
 		}

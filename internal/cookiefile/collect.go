@@ -1,0 +1,155 @@
+package cookiefile
+
+import (
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signedin/signedin/session"
+)
+
+const (
+	maxWarnings = 10
+	maxLife     = 400 * 24 * time.Hour // as in browsers
+)
+
+// place is where in the input something stands.
+type place struct {
+	unit string // "line" or "cookie"
+	n    int
+}
+
+type cookieKey struct {
+	name, domain, path, partition string
+	hostOnly                      bool
+}
+
+// collector takes the cookies that a format's reader finds, and holds on to the
+// site's only.
+type collector struct {
+	site   *session.Site
+	now    time.Time
+	format string
+
+	cookies []session.Cookie
+	index   map[cookieKey]int
+	tooMany bool
+
+	foreign, expired int
+	faults           int
+	warnings         []string // the first few faults
+}
+
+func (col *collector) warn(at place, why string) {
+	if col.faults++; col.faults <= maxWarnings {
+		col.warnings = append(col.warnings, fmt.Sprintf("%s %d: %s", at.unit, at.n, why))
+	}
+}
+
+func (col *collector) add(at place, c session.Cookie) {
+	if !col.site.Keeps(c) || col.embeddedElsewhere(c) {
+		col.foreign++
+		return
+	}
+	if last := col.now.Add(maxLife); c.Expires.After(last) {
+		c.Expires = last.UTC()
+	}
+	c.Secure = c.Secure || needsSecure(c.Name)
+	if err := c.Validate(); err != nil {
+		col.warn(at, err.Error())
+		return
+	}
+	// A header does not give the paths that tell its cookies of one name apart.
+	key := cookieKey{c.Name, c.Domain, c.Path, c.Partition, c.HostOnly}
+	switch i, seen := col.index[key]; {
+	case c.Expired(col.now):
+		col.expired++
+	case seen && !c.Guessed:
+		if col.cookies[i].Value != c.Value {
+			col.warn(at, "it replaces an earlier cookie of the same name and scope")
+		}
+		col.cookies[i] = c
+	case len(col.cookies) == session.MaxCookies:
+		col.tooMany = true
+	default:
+		col.index[key] = len(col.cookies)
+		col.cookies = append(col.cookies, c)
+	}
+}
+
+// embeddedElsewhere reports whether c was set for a frame inside some other
+// site, where it may belong to another session.
+func (col *collector) embeddedElsewhere(c session.Cookie) bool {
+	if c.Partition == "" {
+		return false
+	}
+	top, err := url.Parse(c.Partition)
+	return err != nil || !col.site.Keeps(session.Cookie{Domain: strings.ToLower(top.Hostname())})
+}
+
+func (col *collector) result() (Import, error) {
+	host := col.site.URL.Hostname()
+	again := fmt.Sprintf("sign in at %s and export the cookies again", session.Origin(col.site.URL))
+	switch {
+	case col.tooMany:
+		return Import{}, session.Errorf(session.ErrTooLarge, "the input holds over %d cookies for %s", session.MaxCookies, host).
+			WithHint("clear the site's cookies in the browser, then %s", again)
+	case len(col.cookies) > 0:
+	case col.expired > 0:
+		return Import{}, badInput("every cookie for %s has expired", host).WithHint("%s", again)
+	case col.faults > 0:
+		return Import{}, badInput("the input holds no usable cookie for %s (%s)", host, col.warnings[0]).WithHint(formatsHint)
+	case col.foreign > 0:
+		return Import{}, badInput("the input holds no cookie for %s, only other sites' cookies", host).WithHint("%s", again)
+	default:
+		return Import{}, badInput("the input holds no cookie").WithHint("%s", again)
+	}
+
+	warnings := col.warnings
+	if col.faults > maxWarnings {
+		warnings = append(warnings, fmt.Sprintf("and %d more", col.faults-maxWarnings))
+	}
+	if col.expired > 0 {
+		warnings = append(warnings, fmt.Sprintf("left out as expired: %d of the site's cookies", col.expired))
+	}
+	for _, origin := range col.site.LoginOrigins {
+		host := strings.ToLower(origin.Hostname())
+		if !slices.ContainsFunc(col.cookies, func(c session.Cookie) bool { return c.MatchesHost(host) }) {
+			warnings = append(warnings, fmt.Sprintf("there is no cookie for %s, so the next sign-in there starts afresh", host))
+		}
+	}
+	return Import{Jar: session.NewJar(col.cookies...), Format: col.format, Warnings: warnings}, nil
+}
+
+// needsSecure reports whether browsers refuse a cookie of this name unless it is Secure.
+func needsSecure(name string) bool {
+	return hasPrefixFold(name, "__Secure-") || hasPrefixFold(name, "__Host-") || hasPrefixFold(name, "__Http-")
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
+
+// cleanDomain drops a leading dot, and the port that wget adds.
+func cleanDomain(domain string) string {
+	if strings.Contains(domain, ":") {
+		if host, _, err := net.SplitHostPort(domain); err == nil {
+			domain = host
+		}
+	}
+	return strings.ToLower(strings.Trim(strings.TrimPrefix(domain, "."), "[]"))
+}
+
+// expiryAt turns Unix seconds into an expiry. Tools write 0 or -1 for a cookie
+// that lasts as long as the browser, and so does the stand-in of an export.
+func expiryAt(seconds float64) time.Time {
+	if seconds <= 0 || seconds == sessionExpiry {
+		return time.Time{}
+	}
+	whole, fraction := math.Modf(min(seconds, 1<<40))
+	return time.Unix(int64(whole), int64(math.Round(fraction*1e6))*1e3).UTC()
+}
