@@ -1,0 +1,126 @@
+// Package conol is a client for the chat protocol of Conol's web app, for the
+// account that is signed in.
+//
+// The protocol is unofficial. This package follows what other clients report
+// of it, and has been tried only against the stand-in in conoltest.
+package conol
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/signedin/signedin/session"
+)
+
+const (
+	// maxReply bounds the body of every reply but the stream.
+	maxReply = 8 << 20
+	// callTimeout bounds those calls. It leaves room for a sign-in on the way.
+	callTimeout = 2 * time.Minute
+)
+
+// Client talks to one site. It is safe for concurrent use, and remembers the
+// site's models for a few minutes.
+//
+// Its errors are of type *session.Error, unless the caller's context ended.
+type Client struct {
+	site      *session.Site
+	hc        *http.Client
+	catalogue atomic.Pointer[catalogue]
+}
+
+// New returns a client for site. hc attaches the session and deals with a 401.
+func New(site *session.Site, hc *http.Client) *Client {
+	return &Client{site: site, hc: hc}
+}
+
+// Name returns the site's name.
+func (c *Client) Name() string { return c.site.Name }
+
+// payload is a request's body. The zero value is none.
+type payload struct {
+	mediaType string
+	data      []byte
+}
+
+// open sends one request, a POST if it has a payload, and returns the body of
+// a 2xx reply. Any other reply is a *statusError.
+func (c *Client) open(ctx context.Context, path, accept string, p payload) (io.ReadCloser, error) {
+	method := http.MethodGet
+	if p.mediaType != "" {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(ctx, method, session.Origin(c.site.URL)+path, bytes.NewReader(p.data))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", accept)
+	// A compressor on the far side may hold events back until its window fills.
+	req.Header.Set("Accept-Encoding", "identity")
+	if p.mediaType != "" {
+		req.Header.Set("Content-Type", p.mediaType)
+	}
+	resp, err := c.hc.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	body := resp.Body
+	if strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
+		body = &gzipBody{ReadCloser: body}
+	}
+	if resp.StatusCode/100 != 2 {
+		defer body.Close()
+		return nil, newStatusError(resp.StatusCode, resp.Header, body)
+	}
+	return body, nil
+}
+
+// gzipBody inflates a body, without waiting for its header before it is read.
+type gzipBody struct {
+	io.ReadCloser
+	inflated *gzip.Reader
+}
+
+func (b *gzipBody) Read(p []byte) (n int, err error) {
+	if b.inflated == nil {
+		if b.inflated, err = gzip.NewReader(b.ReadCloser); err != nil {
+			return 0, err
+		}
+	}
+	return b.inflated.Read(p)
+}
+
+// call is open for a reply in JSON. No part of a 2xx body reaches the error.
+func call[T any](ctx context.Context, c *Client, path string, p payload) (T, error) {
+	var reply T
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	body, err := c.open(ctx, path, "application/json", p)
+	if err != nil {
+		return reply, err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, maxReply))
+	if err != nil {
+		return reply, err
+	}
+	if decode(data, &reply) != nil {
+		return reply, errUnreadable
+	}
+	return reply, nil
+}
+
+// decode reads JSON as a browser would: half a surrogate pair or a repeated
+// key is no error.
+func decode[T any](data []byte, v *T) error {
+	return json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}

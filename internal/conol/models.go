@@ -1,0 +1,194 @@
+package conol
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signedin/signedin/session"
+)
+
+// DefaultModel is the alias that stands in when a request names no model.
+const DefaultModel = "cog-fast"
+
+const catalogueTTL = 5 * time.Minute
+
+func presets() []string { return []string{"flash", "moderate", "pro", "ultra"} }
+
+// efforts are in rising order. OpenAI has all of them, and a model some or none.
+func efforts() []string {
+	return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+}
+
+// catalogue is what the site's default agent offers. The reply that it comes
+// from can hold API keys, so it has no field that is not needed.
+type catalogue struct {
+	Name    string   `json:"name"`
+	Models  []model  `json:"models"`
+	Presets []preset `json:"modelPresets"`
+	read    time.Time
+}
+
+type model struct {
+	Name    string   `json:"name"`
+	Efforts []string `json:"efforts"`
+	Inputs  []string `json:"inputModalities"`
+}
+
+type preset struct {
+	ID         string `json:"id"`
+	Text       string `json:"text"`
+	Multimodal string `json:"multimodal"`
+}
+
+func (cat *catalogue) model(name string) (model, bool) {
+	return find(cat.Models, func(m model) bool { return m.Name == name })
+}
+
+func (cat *catalogue) preset(id string) (preset, bool) {
+	return find(cat.Presets, func(p preset) bool { return p.ID == id })
+}
+
+func (cat *catalogue) offers(name string) bool {
+	_, isModel := cat.model(name)
+	_, isPreset := cat.preset(name)
+	return isModel || isPreset || slices.Contains(presets(), name)
+}
+
+func find[T any](list []T, match func(T) bool) (found T, ok bool) {
+	if i := slices.IndexFunc(list, match); i >= 0 {
+		return list[i], true
+	}
+	return found, false
+}
+
+// readCatalogue returns a recent catalogue, and a new one if that lacks want.
+// Only one client has reported this route, so a site that lacks it, or answers
+// in another shape, gives an empty catalogue and no error.
+func (c *Client) readCatalogue(ctx context.Context, want string) (*catalogue, error) {
+	if cat := c.catalogue.Load(); cat != nil && time.Since(cat.read) < catalogueTTL && (want == "" || cat.offers(want)) {
+		return cat, nil
+	}
+	servers, err := call[[]struct {
+		Capabilities struct {
+			DefaultAgent string      `json:"defaultAgent"`
+			Agents       []catalogue `json:"agents"`
+		} `json:"capabilities"`
+	}](ctx, c, "/api/agent-servers", payload{})
+	if status, replied := errors.AsType[*statusError](err); replied && status.status != http.StatusUnauthorized || errors.Is(err, errUnreadable) {
+		return &catalogue{}, nil
+	} else if err != nil {
+		return nil, c.failed(ctx, "list the models", err)
+	}
+	cat := &catalogue{read: time.Now()}
+	for _, server := range servers {
+		for i, agent := range server.Capabilities.Agents {
+			if name := server.Capabilities.DefaultAgent; agent.Name == name || name == "" && i == 0 {
+				cat.Models = append(cat.Models, agent.Models...)
+				cat.Presets = append(cat.Presets, agent.Presets...)
+			}
+		}
+	}
+	c.catalogue.Store(cat)
+	return cat, nil
+}
+
+// aliases returns the predefined aliases, overlaid with the site file's.
+func (c *Client) aliases() map[string]string {
+	aliases := map[string]string{DefaultModel: "flash", "cog-pro": "pro"}
+	maps.Copy(aliases, c.site.Models)
+	return aliases
+}
+
+// Models returns every name that Choose accepts: the aliases, the presets, and
+// then the site's own models.
+func (c *Client) Models(ctx context.Context) ([]string, error) {
+	cat, err := c.readCatalogue(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	names := append(slices.Sorted(maps.Keys(c.aliases())), presets()...)
+	for _, p := range cat.Presets {
+		names = append(names, p.ID)
+	}
+	for _, m := range cat.Models {
+		names = append(names, m.Name)
+	}
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(names, func(name string) bool {
+		again := seen[name]
+		seen[name] = true
+		return again
+	}), nil
+}
+
+// Choice is a model or a preset, and an effort that it supports.
+type Choice struct {
+	name                  string // as the caller wrote it
+	model, preset, effort string
+}
+
+// Choose resolves an alias, preset or model id, and maps effort, which may be
+// empty, to the nearest that the model has. It refuses what the catalogue rules
+// out, because the site would take the prompt, bill for it and answer with
+// another model or not at all.
+func (c *Client) Choose(ctx context.Context, name, effort string, images bool) (Choice, error) {
+	if effort != "" && !slices.Contains(efforts(), effort) {
+		return Choice{}, c.errorf(session.ErrBadRequest, "the effort %.40q is not one of %s", effort, strings.Join(efforts(), ", "))
+	}
+	name = cmp.Or(name, DefaultModel)
+	aliases := c.aliases()
+	target := cmp.Or(aliases[name], name)
+	target = cmp.Or(aliases[target], target) // an alias may name a predefined one
+	knownPreset := slices.Contains(presets(), target)
+	if knownPreset && effort == "" {
+		return Choice{name: name, preset: target}, nil
+	}
+	cat, err := c.readCatalogue(ctx, target)
+	if err != nil {
+		return Choice{}, err
+	}
+	if p, listed := cat.preset(target); listed || knownPreset {
+		behind := p.Text
+		if images {
+			behind = cmp.Or(p.Multimodal, p.Text)
+		}
+		return Choice{name: name, preset: target, effort: cat.effort(behind, effort)}, nil
+	}
+	m, listed := cat.model(target)
+	if !listed && len(cat.Models) > 0 {
+		return Choice{}, c.errorf(ErrUnknownModel, "the site has no model %.100q", target).
+			WithHint("GET /v1/sites/%s/models lists the models; %s is the default", c.site.Name, DefaultModel)
+	}
+	if images && len(m.Inputs) > 0 && !slices.Contains(m.Inputs, "image") {
+		return Choice{}, c.errorf(session.ErrBadRequest, "the model %q takes no images", target)
+	}
+	return Choice{name: name, model: target, effort: cat.effort(target, effort)}, nil
+}
+
+// effort returns the named model's effort that is nearest to want; of two as
+// near, the cheaper.
+func (cat *catalogue) effort(name, want string) string {
+	if want == "" {
+		return ""
+	}
+	scale := efforts()
+	offered := scale[1 : len(scale)-1] // all that the site is known to take
+	if m, ok := cat.model(name); ok {
+		offered = m.Efforts
+	}
+	at := slices.Index(scale, want)
+	for distance := range scale {
+		for _, i := range []int{at - distance, at + distance} {
+			if i >= 0 && i < len(scale) && slices.Contains(offered, scale[i]) {
+				return scale[i]
+			}
+		}
+	}
+	return ""
+}
