@@ -16,7 +16,8 @@ const (
 	ErrUnavailable Code = "unavailable"  // no session now; the daemon keeps trying
 	ErrBudgetSpent Code = "budget_spent" // no sign-in before RetryAt
 	ErrTimeout     Code = "timeout"
-	ErrRejected    Code = "rejected" // the cookies handed in are no session of this account
+	ErrRejected    Code = "rejected"   // the cookies handed in are no session
+	ErrWrongUser   Code = "wrong_user" // they are another account's
 	ErrUnknownSite Code = "unknown_site"
 	ErrBadConfig   Code = "bad_config"
 	ErrBadRequest  Code = "bad_request"

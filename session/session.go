@@ -36,6 +36,9 @@ type Session struct {
 	ExpiresAt time.Time // zero if unknown
 }
 
+// DefaultWait is how long a caller waits for a session unless it says otherwise.
+const DefaultWait = 60 * time.Second
+
 // Source lends one site's session. Its methods are safe for concurrent use,
 // and its errors are of type *Error unless ctx ended.
 type Source interface {

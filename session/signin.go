@@ -5,6 +5,13 @@ import (
 	"time"
 )
 
+// Credentials are a site's secrets, as read for one sign-in.
+type Credentials struct {
+	Password Secret
+	Code     func(context.Context) (Secret, error) // as in Attempt
+	CodeKey  Secret                                // what Code works from, if that is known
+}
+
 // Attempt is what one unattended sign-in needs.
 type Attempt struct {
 	Site     *Site
