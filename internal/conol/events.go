@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"hash/maphash"
 	"io"
 	"strings"
@@ -14,11 +13,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxEvent bounds one line of the stream. A line can hold the whole prompt and
-// the whole answer, twice.
-const maxEvent = 32 << 20
+const (
+	// maxEvent bounds one line of the stream, which can hold the whole prompt,
+	// and the whole answer twice.
+	maxEvent = 32 << 20
+	// maxObjects bounds its opening braces: an object takes far more room
+	// decoded than it does on the wire.
+	maxObjects = 1 << 20
+)
 
-var errEventTooLarge = fmt.Errorf("an event is over the limit of %d MiB", maxEvent>>20)
+var errEventTooLarge = errors.New("an event is over the limit of 32 MiB or a million objects")
 
 // The types of event that are acted on. The last is this package's own.
 const (
@@ -72,7 +76,9 @@ func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		if err != nil {
 			return err
 		}
-		texts = append(texts, text)
+		if text != "" {
+			texts = append(texts, text)
+		}
 	}
 	*c = content(strings.Join(texts, ""))
 	_, err := dec.ReadToken()
@@ -117,6 +123,9 @@ func (r *eventReader) next() (event, error) {
 		line, err := r.readLine()
 		if err != nil && (!errors.Is(err, io.EOF) || len(line) == 0) {
 			return event{}, err
+		}
+		if len(line) > maxObjects && bytes.Count(line, []byte("{")) > maxObjects {
+			return event{}, errEventTooLarge
 		}
 		ev, ok := parseEvent(line)
 		if err != nil && ev.Type == eventGarbled {

@@ -1,7 +1,7 @@
 package conol
 
 import (
-	"fmt"
+	"errors"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -18,7 +18,7 @@ const (
 	separator = "\n\n"
 )
 
-var errTooMuchText = fmt.Errorf("the answer is over the limit of %d MiB or %d entries", maxText>>20, maxEntries)
+var errTooMuchText = errors.New("the answer is over the limit of 8 MiB or 10,000 entries")
 
 // Kind tells the answer from the thinking that led to it.
 type Kind int
@@ -37,9 +37,14 @@ type Delta struct {
 
 // entry is one message or thought of the assistant.
 type entry struct {
-	text     string
-	logged   bool // seen in logs, and not only in preview
-	position int  // in its stage's logs
+	text   string
+	logged bool // seen in logs, and not only in preview
+}
+
+// sighting is an entry as one event shows it.
+type sighting struct {
+	entry
+	position int // in its stage's logs, if logged
 }
 
 // track holds the entries of one kind in one stage.
@@ -72,6 +77,7 @@ type transcript struct {
 	size    int
 	entries int
 	changes int // counts the snapshots that said something new
+	answers int // counts the snapshots of the answer, new or not
 }
 
 // apply appends to deltas what ev adds.
@@ -85,13 +91,16 @@ func (t *transcript) apply(ev event, deltas []Delta) ([]Delta, error) {
 		after := [2]int{-1, -1}
 		for j, snap := range append(st.Logs[:len(st.Logs):len(st.Logs)], st.Preview...) {
 			kind, ok := snap.kind()
-			seen := entry{text: string(snap.Text), logged: j < len(st.Logs), position: st.LogFrom + j}
+			seen := sighting{entry{string(snap.Text), j < len(st.Logs)}, st.LogFrom + j}
 			if !seen.logged {
 				// A cut through a surrogate pair decodes as this, until the other half comes.
 				seen.text = strings.TrimSuffix(seen.text, string(utf8.RuneError))
 			}
 			if !ok || strings.TrimSpace(seen.text) == "" {
 				continue
+			}
+			if kind == Answer {
+				t.answers++
 			}
 			tr := t.track(trackKey{id, kind})
 			at := tr.place(seen, after[kind])
@@ -133,7 +142,7 @@ func (t *transcript) track(key trackKey) *track {
 // place returns the index of the entry that seen is a version of, or
 // len(tr.entries) if it is new. after is the index of the event's previous
 // logged entry, or -1.
-func (tr *track) place(seen entry, after int) int {
+func (tr *track) place(seen sighting, after int) int {
 	last := len(tr.entries) - 1
 	if at, ok := tr.logged[seen.position]; ok && seen.logged && at > after {
 		// An event may hold only the tail of the logs and not say so. Then
@@ -181,7 +190,7 @@ func resembles(old, text string) bool {
 }
 
 // update records seen as the entry at index at, and returns the text to give out.
-func (t *transcript) update(th *thread, tr *track, at int, seen entry) string {
+func (t *transcript) update(th *thread, tr *track, at int, seen sighting) string {
 	lead := ""
 	if at == len(tr.entries) {
 		if th.newest != nil {
@@ -196,7 +205,7 @@ func (t *transcript) update(th *thread, tr *track, at int, seen entry) string {
 	// snapshot is an old one, or a new entry that so far reads the same.
 	finishing := seen.logged && !e.logged
 	if finishing {
-		e.logged, e.position = true, seen.position
+		e.logged = true
 		tr.logged[seen.position] = at
 		tr.drafts = max(tr.drafts, at)
 	}
@@ -226,4 +235,4 @@ func (t *transcript) text(kind Kind) string {
 	return strings.Join(texts, separator)
 }
 
-func (t *transcript) answered() bool { return t.threads[Answer].newest != nil }
+func (t *transcript) answered() bool { return t.answers > 0 }

@@ -207,13 +207,13 @@ func (t *Turn) take(ev event, emit func(Delta) error) (done bool, err error) {
 	case eventGarbled:
 		t.garbled = true
 	case eventHistory:
-		changes := t.transcript.changes
+		answers := t.transcript.answers
 		deltas, err := t.transcript.apply(ev, nil)
 		if err != nil {
 			return false, t.failf("%v", err)
 		}
 		// Snapshots are cumulative, so a later one makes up for one that was lost.
-		t.garbled = t.garbled && t.transcript.changes == changes
+		t.garbled = t.garbled && t.transcript.answers == answers
 		for _, d := range deltas {
 			if err := emit(d); err != nil {
 				return false, err
