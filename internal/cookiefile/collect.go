@@ -58,6 +58,7 @@ func (col *collector) add(at place, c session.Cookie) {
 	if last := col.now.Add(maxLife); c.Expires.After(last) {
 		c.Expires = last.UTC()
 	}
+	c.Name, c.Value = strings.Trim(c.Name, " \t"), strings.Trim(c.Value, " \t") // as a browser does
 	c.Secure = c.Secure || needsSecure(c.Name)
 	if err := c.Validate(); err != nil {
 		col.warn(at, err.Error())
@@ -144,11 +145,14 @@ func cleanDomain(domain string) string {
 	return strings.ToLower(strings.Trim(strings.TrimPrefix(domain, "."), "[]"))
 }
 
-// expiryAt turns Unix seconds into an expiry. Tools write 0 or -1 for a cookie
-// that lasts as long as the browser, and so does the stand-in of an export.
+// expiryAt turns Unix seconds, or milliseconds, into an expiry. Both 0 and -1
+// mean a cookie that lasts as long as the browser, and so does sessionExpiry.
 func expiryAt(seconds float64) time.Time {
 	if seconds <= 0 || seconds == sessionExpiry {
 		return time.Time{}
+	}
+	if seconds > 1e12 { // as seconds, 30,000 years from now
+		seconds /= 1000
 	}
 	whole, fraction := math.Modf(min(seconds, 1<<40))
 	return time.Unix(int64(whole), int64(math.Round(fraction*1e6))*1e3).UTC()

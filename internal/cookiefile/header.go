@@ -62,18 +62,16 @@ func (col *collector) addPairs(at place, value string) {
 		Secure: col.site.URL.Scheme == "https", Guessed: true,
 	}
 	for pair := range strings.SplitSeq(value, ";") {
-		name, value, named := strings.Cut(pair, "=")
-		if !named {
-			name, value = "", pair
+		if col.tooMany || strings.Trim(pair, " \t") == "" {
+			continue
 		}
-		if c.Name, c.Value = strings.Trim(name, " \t"), strings.Trim(value, " \t"); c.Name != "" || c.Value != "" {
-			col.add(at, c)
-			if at.unit == "cookie" {
-				at.n++
-			}
+		var named bool
+		if c.Name, c.Value, named = strings.Cut(pair, "="); !named {
+			c.Name, c.Value = "", pair
 		}
-		if col.tooMany {
-			return
+		col.add(at, c)
+		if at.unit == "cookie" {
+			at.n++
 		}
 	}
 }

@@ -22,7 +22,7 @@ type ownExport struct {
 // browserCookie is a cookie as Playwright, Puppeteer, Selenium or a browser
 // extension writes it.
 type browserCookie struct {
-	Name           string       `json:"name"`
+	Name           *string      `json:"name"`
 	Value          string       `json:"value"`
 	Domain         string       `json:"domain"`
 	Path           string       `json:"path"`
@@ -54,9 +54,12 @@ func (k *partitionKey) UnmarshalJSON(data []byte) error {
 
 func (b browserCookie) cookie() session.Cookie {
 	c := session.Cookie{
-		Name: b.Name, Value: b.Value, Domain: cleanDomain(b.Domain), HostOnly: !strings.HasPrefix(b.Domain, "."),
+		Value: b.Value, Domain: cleanDomain(b.Domain), HostOnly: !strings.HasPrefix(b.Domain, "."),
 		Path: cmp.Or(b.Path, "/"), Secure: b.Secure, HTTPOnly: b.HTTPOnly,
 		SameSite: session.ParseSameSite(b.SameSite), Partition: b.PartitionKey.TopLevelSite,
+	}
+	if b.Name != nil {
+		c.Name = *b.Name
 	}
 	if b.HostOnly != nil {
 		c.HostOnly = *b.HostOnly
@@ -76,7 +79,7 @@ func (col *collector) readJSON(text string, start int) error {
 	body := text[start:]
 	dec := json.NewDecoder(strings.NewReader(body))
 	found, err := col.readDocument(dec, body)
-	if err != nil || strings.TrimSpace(body[dec.InputOffset():]) != "" {
+	if trailing, _ := firstLine(body[dec.InputOffset():]); err != nil || trailing != "" {
 		// The parser's own message quotes the input, and a Decoder's offset is not from the start.
 		end := len(text)
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(body), new(struct{}))); ok {
@@ -137,7 +140,7 @@ func (col *collector) readList(dec *json.Decoder, body string) error {
 		case b.OwnHostOnly != nil:
 			col.format = formatJSON
 			col.addPlain(at, source)
-		case err != nil || c.Domain == "":
+		case err != nil || b.Name == nil || c.Domain == "":
 			col.warn(at, notACookie)
 		default:
 			col.add(at, c)
@@ -147,7 +150,7 @@ func (col *collector) readList(dec *json.Decoder, body string) error {
 	return err
 }
 
-const notACookie = "it lacks a domain, or has a field of the wrong type"
+const notACookie = "it lacks a name or a domain, or has a field of the wrong form"
 
 func (col *collector) addPlain(at place, source string) {
 	var plain session.PlainCookie

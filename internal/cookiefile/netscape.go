@@ -62,8 +62,7 @@ func parseNetscapeLine(line string) (session.Cookie, bool) {
 	}
 	seconds, err := strconv.ParseFloat(cmp.Or(f[4], "0"), 64)
 	c := session.Cookie{
-		Name: f[5], Value: strings.Trim(line, " \t"), // no cookie starts or ends with a blank
-		Domain: cleanDomain(f[0]), HostOnly: !subdomains, Path: cmp.Or(f[2], "/"),
+		Name: f[5], Value: line, Domain: cleanDomain(f[0]), HostOnly: !subdomains, Path: cmp.Or(f[2], "/"),
 		Expires: expiryAt(seconds), Secure: secure, HTTPOnly: httpOnly,
 	}
 	if c.Domain == pythonLocalhost {

@@ -104,8 +104,12 @@ func cutLine(text string) (line, rest string) {
 	return strings.TrimLeft(text[:end], " \t"), strings.TrimPrefix(strings.TrimPrefix(text[end:], "\r"), "\n")
 }
 
+// isContent is false for a blank line, a comment and a Markdown fence.
 func isContent(line string) bool {
-	return line != "" && !strings.HasPrefix(line, "//") && (line[0] != '#' || strings.HasPrefix(line, httpOnlyPrefix))
+	if line == "" || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```") {
+		return false
+	}
+	return line[0] != '#' || strings.HasPrefix(line, httpOnlyPrefix)
 }
 
 // firstLine returns the first of lines, and text from that line on.

@@ -82,6 +82,7 @@ func TestSamplesHoweverSaved(t *testing.T) {
 		"padded":          func(s string) string { return "\n \n" + s + "\n\n" },
 		"indented":        func(s string) string { return "  " + strings.ReplaceAll(s, "\n", "\n  ") },
 		"trailing blanks": strings.NewReplacer("\n", " \n").Replace,
+		"fenced":          func(s string) string { return "```text\n" + s + "```\n" },
 		"comment":         func(s string) string { return "// exported today\n" + s },
 	}
 	for name, format := range samples {
@@ -122,6 +123,8 @@ func TestParse(t *testing.T) {
 		{"SameSite", txt(`[{"name":"a","domain":"@","sameSite":"no_restriction"},{"name":"b","domain":"@","sameSite":"unspecified"},{"name":"c","domain":"@","sameSite":"strict"}]`), "a= None | b= | c= Strict", ""},
 		{"session outranks a date", txt(`[{"name":"a","domain":"@","session":true,"expirationDate":5}]`), "a=", ""},
 		{"Selenium", txt(`[{"name":"a","domain":"@","expiry":1780000000}]`), "a= " + in2026 + "Z", ""},
+		{"milliseconds", txt(`[{"name":"a","domain":"@","expires":1780000000000}]`), "a= " + in2026 + "Z", ""},
+		{"no name", txt(`[{"value":"canary","domain":"@"},{"name":"","value":"1","domain":"@"}]`), "=1", "cookie 1: it lacks"},
 		{"origins first", txt(`{"origins":[{"cookies":[1]}],"cookies":[{"name":"a","domain":"@","expires":1780000000.5}]}`), "a= " + in2026 + ".5Z", ""},
 		{"partitions", txt(`[{"name":"a","domain":"@","partitionKey":"https://example.com"},{"name":"b","domain":"@","partitionKey":{"topLevelSite":"https://other.example"}},{"name":"c","domain":"@","partitionKey":null}]`), "a= https://example.com | c=", ""},
 		{"bad entries", txt(`["canary",{"name":"a","value":7,"domain":"@"},{"name":"canary"},{"name":"b","value":"canary` + "\xe9" + `","domain":"@"},{"name":"c","domain":"@"}]`), "c=", "cookie 1: it lacks, cookie 2: it lacks, cookie 3: it lacks, cookie 4: it is not UTF-8"},
