@@ -80,9 +80,14 @@ func (c *Client) readCatalogue(ctx context.Context, want string) (*catalogue, er
 			Agents       []catalogue `json:"agents"`
 		} `json:"capabilities"`
 	}](ctx, c, "/api/agent-servers", payload{})
-	if status, replied := errors.AsType[*statusError](err); replied && status.status != http.StatusUnauthorized || errors.Is(err, errUnreadable) {
+	status, replied := errors.AsType[*statusError](err)
+	if replied && status.status != http.StatusUnauthorized || errors.Is(err, errUnreadable) {
 		return &catalogue{}, nil
-	} else if err != nil {
+	}
+	if replied {
+		status.reason = "" // nothing of this route's body is repeated
+	}
+	if err != nil {
 		return nil, c.failed(ctx, "list the models", err)
 	}
 	cat := &catalogue{read: time.Now()}

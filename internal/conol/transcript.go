@@ -76,7 +76,7 @@ type transcript struct {
 	threads [2]thread
 	size    int
 	entries int
-	changes int // counts the snapshots that said something new
+	changes int // counts the times that an entry changed, or moved into the logs
 	answers int // counts the snapshots of the answer, new or not
 }
 
@@ -206,6 +206,7 @@ func (t *transcript) update(th *thread, tr *track, at int, seen sighting) string
 	finishing := seen.logged && !e.logged
 	if finishing {
 		e.logged = true
+		t.changes++
 		tr.logged[seen.position] = at
 		tr.drafts = max(tr.drafts, at)
 	}
