@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/net/publicsuffix"
 )
@@ -72,11 +74,11 @@ func (c Cookie) Validate() error {
 		return errors.New("the cookie's name holds a control character, a semicolon or an equals sign")
 	case strings.ContainsFunc(c.Value, breaksHeader):
 		return errors.New("the cookie's value holds a control character or a semicolon")
-	case c.Domain == "" || strings.ContainsFunc(c.Domain, breaksHeader):
+	case c.Domain == "" || c.Domain[0] == '.' || strings.ContainsFunc(c.Domain, breaksHeader):
 		return errors.New("the cookie has no valid domain")
 	case !strings.HasPrefix(c.Path, "/") || strings.ContainsFunc(c.Path, breaksHeader):
 		return errors.New("the cookie has no valid path")
-	case c.Expires.Year() > 9999 || c.Expires.Year() < 0:
+	case c.Expires.UTC().Year() > 9999 || c.Expires.UTC().Year() < 0:
 		return errors.New("the cookie's expiry is out of range")
 	}
 	return nil
@@ -92,20 +94,26 @@ func (c Cookie) Expired(now time.Time) bool {
 // MatchesHost reports whether a browser would send c to some URL on host,
 // which must be in lower case and have no port.
 func (c Cookie) MatchesHost(host string) bool {
-	if host == c.Domain {
-		return true
-	}
-	sub, ok := strings.CutSuffix(host, c.Domain)
-	if c.HostOnly || !ok || !strings.HasSuffix(sub, ".") {
+	return host == c.Domain || !c.HostOnly && isSubdomain(host, c.Domain)
+}
+
+func isSubdomain(host, domain string) bool {
+	sub, ok := strings.CutSuffix(host, domain)
+	return ok && strings.HasSuffix(sub, ".") && !isAddress(host)
+}
+
+func isAddress(host string) bool {
+	// ParseAddr allocates when it fails, and this runs for each cookie of each request.
+	if host == "" || host[len(host)-1] > '9' && !strings.Contains(host, ":") {
 		return false
 	}
 	_, err := netip.ParseAddr(host)
-	return err != nil
+	return err == nil
 }
 
-func (c Cookie) matchesPath(path string) bool {
-	rest, ok := strings.CutPrefix(path, c.Path)
-	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(c.Path, "/"))
+func pathMatches(path, cookiePath string) bool {
+	rest, ok := strings.CutPrefix(path, cookiePath)
+	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(cookiePath, "/"))
 }
 
 // ParseSetCookie reads one Set-Cookie line that u sent, as a browser does. It
@@ -130,13 +138,13 @@ func ParseSetCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
 		case "domain":
 			domain = strings.ToLower(strings.TrimPrefix(value, "."))
 		case "path":
-			if strings.HasPrefix(value, "/") {
-				c.Path = value
+			if c.Path = value; !strings.HasPrefix(value, "/") {
+				c.Path = defaultPath(u)
 			}
 		case "expires":
-			c.Expires = parseCookieDate(value)
+			c.Expires = cmp.Or(parseCookieDate(value), c.Expires)
 		case "max-age":
-			byMaxAge = maxAgeExpiry(value, now)
+			byMaxAge = cmp.Or(maxAgeExpiry(value, now), byMaxAge)
 		case "secure":
 			c.Secure = true
 		case "httponly":
@@ -188,25 +196,40 @@ func maxAgeExpiry(value string, now time.Time) time.Time {
 	return now.Add(time.Duration(seconds) * time.Second)
 }
 
+// parseCookieDate follows RFC 6265, section 5.1.1, which picks the parts of a
+// date out of any layout. It returns the zero time if there is none.
 func parseCookieDate(value string) time.Time {
-	if _, date, ok := strings.Cut(value, ","); ok {
-		value = trimBlank(date)
-	}
-	value = strings.ReplaceAll(value, "-", " ")
-	for _, layout := range []string{"2 Jan 2006 15:04:05 MST", "2 Jan 06 15:04:05 MST", "2 Jan 2006 15:04:05 -0700", time.ANSIC} {
-		if t, err := time.Parse(layout, value); err == nil {
-			if t.Before(longAgo) {
-				return longAgo
+	isDigit := func(r rune) bool { return r >= '0' && r <= '9' }
+	var clock, day, month, year string
+	for token := range strings.FieldsFuncSeq(value, func(r rune) bool { return r != ':' && !isDigit(r) && !unicode.IsLetter(r) }) {
+		digits := len(token) - len(strings.TrimLeftFunc(token, isDigit))
+		switch {
+		case clock == "" && digits > 0 && strings.Count(token, ":") == 2:
+			clock = strings.TrimRightFunc(token, unicode.IsLetter)
+		case day == "" && (digits == 1 || digits == 2):
+			day = token[:digits]
+		case month == "" && digits == 0 && len(token) >= 3:
+			if _, err := time.Parse("Jan", token[:3]); err == nil {
+				month = token[:3]
 			}
-			return t
+		case year == "" && (digits == 2 || digits == 4):
+			year = token[:digits]
 		}
 	}
-	return time.Time{}
+	layout := "15:4:5 2 Jan 2006"
+	if len(year) == 2 {
+		layout = "15:4:5 2 Jan 06"
+	}
+	t, err := time.Parse(layout, clock+" "+day+" "+month+" "+year)
+	if err == nil && t.Before(longAgo) {
+		return longAgo
+	}
+	return t
 }
 
 // isSuffixOrAddress reports whether domain can have no subdomains that share cookies.
 func isSuffixOrAddress(domain string) bool {
-	if _, err := netip.ParseAddr(domain); err == nil {
+	if isAddress(domain) {
 		return true
 	}
 	suffix, _ := publicsuffix.PublicSuffix(domain)
@@ -216,6 +239,8 @@ func isSuffixOrAddress(domain string) bool {
 func topLevelSite(scheme, host string) string {
 	if !isSuffixOrAddress(host) {
 		host, _ = publicsuffix.EffectiveTLDPlusOne(host) // fails only for a suffix
+	} else if strings.Contains(host, ":") {
+		host = "[" + host + "]"
 	}
 	return scheme + "://" + host
 }

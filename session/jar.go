@@ -81,20 +81,28 @@ func (j Jar) Merge(changes []Cookie, now time.Time) Jar {
 	}
 	cookies := slices.Clone(j.Cookies())
 	for _, c := range changes {
-		replaced := func(old Cookie) bool {
-			return old.Name == c.Name && (old.Guessed && c.MatchesHost(old.Domain) ||
-				old.Domain == c.Domain && old.HostOnly == c.HostOnly && old.Path == c.Path && old.Partition == c.Partition)
+		toPlace := !c.Expired(now)
+		for i := 0; i < len(cookies); i++ {
+			switch {
+			case cookies[i].Name != c.Name || !c.covers(cookies[i]):
+			case toPlace:
+				cookies[i], toPlace = c, false
+			default:
+				cookies = slices.Delete(cookies, i, i+1)
+				i--
+			}
 		}
-		at := slices.IndexFunc(cookies, replaced)
-		if at < 0 {
-			at = len(cookies)
-		}
-		cookies = slices.DeleteFunc(cookies, replaced)
-		if !c.Expired(now) && len(cookies) < MaxCookies {
-			cookies = slices.Insert(cookies, at, c)
+		if toPlace && len(cookies) < MaxCookies {
+			cookies = append(cookies, c)
 		}
 	}
 	return NewJar(cookies...)
+}
+
+// covers reports whether c has old's scope, or could have if that is a guess.
+func (c Cookie) covers(old Cookie) bool {
+	return old.Guessed && c.MatchesHost(old.Domain) ||
+		old.Domain == c.Domain && old.HostOnly == c.HostOnly && old.Path == c.Path && old.Partition == c.Partition
 }
 
 // ParseSetCookies reads the Set-Cookie lines of one response from u, for Merge.
@@ -118,7 +126,7 @@ func (j Jar) Header(u *url.URL, now time.Time) string {
 	sent := make([]*Cookie, 0, 16)
 	size := 0
 	for i := range cookies {
-		if c := &cookies[i]; c.MatchesHost(host) && c.matchesPath(path) && (secure || !c.Secure) && !c.Expired(now) {
+		if c := &cookies[i]; c.MatchesHost(host) && pathMatches(path, c.Path) && (secure || !c.Secure) && !c.Expired(now) {
 			sent = append(sent, c)
 			size += len(c.Name) + len(c.Value) + len("=; ")
 		}
