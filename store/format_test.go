@@ -120,8 +120,10 @@ func TestAnyHistoryReopens(t *testing.T) {
 		p, want := placeIn(run), map[string]session.Record{}
 		s := p.open(t)
 		s.db.NoSync = true
+		nameLength := rapid.SampledFrom([]int{1, 1500}).Draw(rt, "name length")
 		for range rapid.IntRange(0, 60).Draw(rt, "steps") {
-			name := fmt.Sprint("site", rapid.IntRange(0, 20).Draw(rt, "site"))
+			// Long names make the tree deep with few entries.
+			name := fmt.Sprintf("%-*d", nameLength, rapid.IntRange(0, 20).Draw(rt, "site"))
 			if size := rapid.SampledFrom([]int{0, 0, 10, 1000, 9000}).Draw(rt, "size"); size == 0 {
 				delete(want, name)
 				must(t, s.Delete(name))

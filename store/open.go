@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -140,9 +139,7 @@ func (s *Store) checkEntries(tx *bolt.Tx, keyPath string) error {
 		var found uint64
 		c := b.Cursor()
 		for name, sealed := c.First(); name != nil; name, sealed = c.Next() {
-			if bytes.Equal(b.Get(name), sealed) { // else the index is wrong
-				found++
-			}
+			found++
 			if bucket == metaBucket && string(name) == formatEntry {
 				continue
 			}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/fnv"
@@ -80,7 +81,7 @@ func walkPages(r io.ReaderAt, size uint64) error {
 		return errors.New("the file is cut short")
 	}
 	w := walk{r: r, pageSize: last.pageSize, used: make([]bool, last.pages)}
-	if !ok || !w.claim(0) || !w.claim(1) || !w.freelist(last.freelist) || !w.tree(w.page(last.root)) || slices.Contains(w.used, false) {
+	if !ok || !w.claim(0) || !w.claim(1) || !w.freelist(last.freelist) || !w.tree(w.page(last.root), nil) || slices.Contains(w.used, false) {
 		return errors.New("its pages do not fit together")
 	}
 	return nil
@@ -139,30 +140,41 @@ func (w *walk) freelist(id uint64) bool {
 	return true
 }
 
-func (w *walk) tree(p []byte) bool {
+// tree walks from page p down. first, unless nil, is the key that p's parent
+// knows it by: bbolt lists a page twice if that is not its first key.
+func (w *walk) tree(p, first []byte) bool {
 	if len(p) < headerSize {
 		return false
 	}
 	kind, count := u16(p[8:]), u16(p[10:])
-	if headerSize*(1+count) > uint64(len(p)) {
+	if kind != leafPage && kind != branchPage || headerSize*(1+count) > uint64(len(p)) {
 		return false
 	}
 	for i := range count {
-		e := p[headerSize*(1+i):] // an element's offsets count from itself
-		switch kind {
-		case branchPage:
-			if u32(e)+u32(e[4:]) > uint64(len(e)) || !w.tree(w.page(u64(e[8:]))) {
-				return false
-			}
-		case leafPage:
-			start := u32(e[4:]) + u32(e[8:])
-			end := start + u32(e[12:])
-			if end > uint64(len(e)) || u32(e)&bucketEntry != 0 && !w.bucket(e[start:end]) {
-				return false
-			}
+		e := p[headerSize*(1+i):]
+		key, value, ok := element(e, kind)
+		switch {
+		case !ok, i == 0 && first != nil && !bytes.Equal(key, first):
+			return false
+		case kind == branchPage && !w.tree(w.page(u64(e[8:])), key):
+			return false
+		case kind == leafPage && u32(e)&bucketEntry != 0 && !w.bucket(value):
+			return false
 		}
 	}
-	return kind == leafPage || kind == branchPage && count > 0
+	return count > 0 || kind == leafPage
+}
+
+// element reads the one at the start of e. Its offsets count from there.
+func element(e []byte, kind uint64) (key, value []byte, ok bool) {
+	start, keySize, valueSize := u32(e), u32(e[4:]), uint64(0)
+	if kind == leafPage {
+		start, keySize, valueSize = u32(e[4:]), u32(e[8:]), u32(e[12:])
+	}
+	if start+keySize+valueSize > uint64(len(e)) {
+		return nil, nil, false
+	}
+	return e[start:][:keySize], e[start+keySize:][:valueSize], true
 }
 
 func (w *walk) bucket(value []byte) bool {
@@ -170,8 +182,8 @@ func (w *walk) bucket(value []byte) bool {
 		return false
 	}
 	if root := u64(value); root != 0 {
-		return w.tree(w.page(root))
+		return w.tree(w.page(root), nil)
 	}
 	inline := value[headerSize:]
-	return len(inline) >= headerSize && u16(inline[8:]) == leafPage && w.tree(inline)
+	return len(inline) >= headerSize && u16(inline[8:]) == leafPage && w.tree(inline, nil)
 }
