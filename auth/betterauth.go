@@ -49,24 +49,34 @@ func (v *visit) authURL(route, query string) *url.URL {
 // yet be alive in the cookie cache.
 func (v *visit) getSession(ctx context.Context, method, query string) (*sessionBody, *session.Failure) {
 	a, failure := v.send(ctx, method, v.authURL("/get-session", query))
+	text := bytes.TrimSpace(a.body)
 	switch {
 	case failure != nil:
 		return nil, failure
-	case a.status == http.StatusUnauthorized, a.status == http.StatusOK && string(bytes.TrimSpace(a.body)) == "null":
+	case a.status == http.StatusUnauthorized, a.status == http.StatusOK && string(text) == "null":
 		return nil, nil
 	case a.status != http.StatusOK:
 		return nil, unclear(a)
 	}
 	var body sessionBody
-	err := json.Unmarshal(a.body, &body)
-	if _, custom := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !custom {
+	err := json.Unmarshal(text, &body)
+	if _, custom := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !custom || text[0] != '{' {
 		return nil, unclear(a)
+	}
+	if body == (sessionBody{}) && !v.hasToken() {
+		return nil, unclear(a) // a custom body is believed only beside a cookie that could have earned it
 	}
 	if at, err := time.Parse(time.RFC3339, body.Session.ExpiresAt); err == nil {
 		body.expiresAt = at.Add(clockSkew(a.header))
 	}
 	v.take(a)
 	return &body, nil
+}
+
+func (v *visit) hasToken() bool {
+	name := cmp.Or(v.site.TokenCookie, tokenCookie(v.jar, ""))
+	_, ok := v.jar.Get(name)
+	return ok && name != ""
 }
 
 func clockSkew(h http.Header) time.Duration {
@@ -146,7 +156,9 @@ func tokenCookie(jar session.Jar, token string) string {
 }
 
 // SignOut ends jar's session at the site and confirms that it has ended. It
-// reports false, and does nothing, for a site that is not built on better-auth.
+// reports false and no error where a session cannot be ended: a stateless site
+// honours copies of its cookies until they expire, and a site that is not built
+// on better-auth is not asked.
 func SignOut(ctx context.Context, site *session.Site, jar session.Jar) (bool, error) {
 	if site.CheckURL != nil {
 		return false, nil
@@ -167,6 +179,10 @@ func SignOut(ctx context.Context, site *session.Site, jar session.Jar) (bool, er
 		return false, unclear(a)
 	case body != nil:
 		return false, errors.New("the session is still alive after sign-out")
+	case isStateless(v.jar):
+		if body, failure = v.getSession(ctx, http.MethodGet, ""); failure != nil {
+			return false, failure
+		}
 	}
-	return true, nil
+	return body == nil, nil
 }

@@ -193,7 +193,7 @@ func unclear(a answer) *session.Failure {
 func retryAfter(h http.Header) time.Duration {
 	var wait time.Duration
 	for _, value := range []string{h.Get("Retry-After"), h.Get("X-Retry-After")} {
-		if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
+		if seconds, err := strconv.ParseInt(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 			wait = max(wait, time.Duration(seconds)*time.Second)
 		} else if at, err := http.ParseTime(value); err == nil {
 			wait = max(wait, time.Until(at))
