@@ -147,11 +147,15 @@ func (r *Refresher) retire(k *Keeper) {
 }
 
 // Forget stops keeping a site and deletes its session. Only its recent charges
-// stay, so that removing and adding a site does not refill the budget.
+// stay, so that removing and adding a site does not refill the budget. The error
+// is ErrUnknownSite if there is nothing to forget.
 func (r *Refresher) Forget(name string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old := r.sites.Load()
+	if _, err := r.Status(name); err != nil && r.dormant[name].Origin == "" {
+		return err
+	}
 	set := &siteSet{keepers: maps.Clone(old.keepers), broken: maps.Clone(old.broken)}
 	delete(set.keepers, name)
 	delete(set.broken, name)

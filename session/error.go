@@ -21,6 +21,7 @@ const (
 	ErrUnknownSite Code = "unknown_site"
 	ErrBadConfig   Code = "bad_config"
 	ErrBadRequest  Code = "bad_request"
+	ErrBadMethod   Code = "bad_method"
 	ErrTooLarge    Code = "too_large"
 	ErrNotFound    Code = "not_found"
 	ErrBadKey      Code = "bad_key"

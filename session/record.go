@@ -47,7 +47,12 @@ const (
 	ScopeProxy Scope = "proxy"
 	ScopeToken Scope = "token"
 	ScopeChat  Scope = "chat"
+	// ScopeMetrics opens /metrics, and belongs to no site.
+	ScopeMetrics Scope = "metrics"
 )
+
+// GrantPrefix begins every grant's key.
+const GrantPrefix = "signedin_key_"
 
 // Grant is a key for the TCP listener. Only the key's hash is kept.
 type Grant struct {

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/session"
+)
+
+func importCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "import NAME [FILE]",
+		Short: "Take a session from exported cookies",
+		Long: `Take a session from FILE or standard input: a cookies.txt, a Playwright
+storageState, Cookie-Editor's JSON, a Cookie header, or "Copy as cURL" text, which
+is never run. The stored session is replaced only if the site accepts the cookies.`,
+		Args: takes(1, 2), ValidArgsFunction: completeSite,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in := os.Stdin
+			if len(args) == 2 && args[1] != "-" {
+				f, err := os.Open(args[1])
+				if err != nil {
+					return usageError("%v", err)
+				}
+				defer f.Close()
+				in = f
+			} else if term.IsTerminal(int(in.Fd())) {
+				note("paste the cookies, then press Enter and Ctrl-D; a terminal cuts a line at 4 KB, so pipe a longer one in")
+			}
+			data, err := io.ReadAll(io.LimitReader(in, cookiefile.MaxInput+1))
+			if err != nil {
+				return err
+			}
+			if len(data) > cookiefile.MaxInput {
+				return session.Errorf(session.ErrTooLarge, "%s: the input is over %d MiB", args[0], cookiefile.MaxInput>>20).
+					WithHint("export only this site's cookies")
+			}
+			got, err := api.Call[api.Imported](cmd.Context(), connect(), http.MethodPut, api.SitePath(args[0])+"/session", bytes.NewReader(data))
+			if err != nil {
+				return err
+			}
+			for _, warning := range got.Warnings {
+				note("%s: %s", args[0], warning)
+			}
+			return saySignedIn(got.Status)
+		},
+	}
+}
+
+func saySignedIn(s session.Status) error {
+	line := s.Name + ": signed in"
+	if s.User != "" {
+		line += " as " + printable(s.User)
+	}
+	if !s.ExpiresAt.IsZero() {
+		line += " until " + s.ExpiresAt.Local().Format(time.DateTime+" MST")
+	}
+	fmt.Println(line)
+	warnUnsaved(s)
+	return nil
+}
+
+func warnUnsaved(s session.Status) {
+	if s.SaveError != "" {
+		note("%s: this is not saved yet, so a restart would undo it: %s", s.Name, s.SaveError)
+	}
+}
+
+func logoutCommand() *cobra.Command {
+	var local bool
+	cmd := &cobra.Command{
+		Use:   "logout NAME",
+		Short: "End the session and stay signed out",
+		Long: `End the session at the site, forget it, and stay signed out until login, import
+or "refresh --resume". If the site does not end it, nothing changes.`,
+		Args: takes(1, 1), ValidArgsFunction: completeSite,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := fmt.Sprintf("%s/session?local=%t", api.SitePath(args[0]), local)
+			got, err := api.Call[api.LoggedOut](cmd.Context(), connect(), http.MethodDelete, path, nil)
+			if err != nil {
+				return err
+			}
+			if got.EndedAtSite {
+				fmt.Printf("%s: logged out\n", args[0])
+			} else {
+				fmt.Printf("%s: logged out here; the site was not told\n", args[0])
+			}
+			warnUnsaved(got.Status)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&local, "local", false, "only forget the session; leave it alive at the site")
+	return cmd
+}

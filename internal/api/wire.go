@@ -1,0 +1,186 @@
+// Package api is the socket's wire format, which the daemon and its clients
+// share, and the one connection that clients use.
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/signedin/signedin/session"
+)
+
+const (
+	// ErrorHeader holds the code of an error that is the daemon's own, which
+	// tells it from a proxied answer of the same status.
+	ErrorHeader = "Signedin-Error"
+	// ScopeHeader, with the value "proxy", asks that a proxied request be
+	// limited as a proxy grant's is.
+	ScopeHeader = "Signedin-Scope"
+)
+
+// SitePath is the path of a site's status, to which its other routes are added.
+func SitePath(name string) string { return "/v1/sites/" + url.PathEscape(name) }
+
+// Token answers the token and refresh routes.
+type Token struct {
+	Token     string           `json:"token"`
+	Cookie    string           `json:"cookie"`
+	Revision  session.Revision `json:"revision"`
+	ExpiresAt *time.Time       `json:"expires_at"`
+}
+
+// Value returns the token, or an error for a site whose session cookie cannot
+// be told from its others.
+func (t Token) Value(site string) (string, error) {
+	if t.Token == "" {
+		return "", session.Errorf(session.ErrBadConfig, "%s: cannot tell which cookie is the session", site).
+			WithHint(`set token_cookie in the site file, or use "signedin export %s --format header"`, site)
+	}
+	return t.Token, nil
+}
+
+// Refresh is the optional body of the refresh route.
+type Refresh struct {
+	Revision session.Revision `json:"revision,omitempty"`
+	Resume   bool             `json:"resume,omitempty"`
+}
+
+// Session is a jar that may be lent.
+type Session struct {
+	URL       string                `json:"url"`
+	LoginURL  string                `json:"login_url,omitempty"`
+	Token     string                `json:"token,omitempty"`
+	Revision  session.Revision      `json:"revision,omitempty"`
+	ExpiresAt time.Time             `json:"expires_at,omitzero"`
+	Cookies   []session.PlainCookie `json:"cookies"`
+}
+
+// Reveal returns s in a form that can be encoded.
+func Reveal(s *session.Session) Session {
+	wire := Session{URL: s.URL.String(), Token: s.Token.Reveal(), Revision: s.Revision, ExpiresAt: s.ExpiresAt.UTC(), Cookies: s.Jar.Reveal()}
+	if s.LoginURL != nil {
+		wire.LoginURL = s.LoginURL.String()
+	}
+	return wire
+}
+
+// Hide undoes Reveal.
+func (wire Session) Hide() (s *session.Session, err error) {
+	s = &session.Session{Token: session.NewSecret(wire.Token), Revision: wire.Revision, ExpiresAt: wire.ExpiresAt}
+	if s.URL, err = url.Parse(wire.URL); err != nil {
+		return nil, err
+	}
+	if wire.LoginURL != "" {
+		if s.LoginURL, err = url.Parse(wire.LoginURL); err != nil {
+			return nil, err
+		}
+	}
+	s.Jar, err = session.JarOf(wire.Cookies)
+	return s, err
+}
+
+// SetCookies says where the Set-Cookie headers of its request came from.
+type SetCookies struct {
+	Revision session.Revision `json:"revision"`
+	URL      string           `json:"url"`
+}
+
+// Imported answers a PUT of a session.
+type Imported struct {
+	session.Status
+	Format   string   `json:"format"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// LoggedOut answers a DELETE of a session.
+type LoggedOut struct {
+	session.Status
+	EndedAtSite bool `json:"ended_at_site"`
+}
+
+// Health answers /healthz.
+type Health struct {
+	OK       bool   `json:"ok"`
+	Version  string `json:"version,omitempty"`
+	Socket   string `json:"socket,omitempty"`
+	SitesDir string `json:"sites_dir,omitempty"`
+	StateDir string `json:"state_dir,omitempty"`
+	KeyFile  string `json:"key_file,omitempty"`
+	Listen   string `json:"listen,omitempty"` // the TCP listener's address
+}
+
+// Reloaded answers a reload. Errors has one entry for each broken site file.
+type Reloaded struct {
+	Sites  int      `json:"sites"`
+	Errors []string `json:"errors,omitempty"`
+}
+
+// NewGrant asks for a grant.
+type NewGrant struct {
+	Name  string        `json:"name"`
+	Site  string        `json:"site"`
+	Scope session.Scope `json:"scope"`
+	TTL   string        `json:"ttl,omitempty"`
+}
+
+// Granted is a new grant with its key, which is never shown again.
+type Granted struct {
+	session.Grant
+	Key string `json:"key"`
+}
+
+// ErrorBody is the body of every error.
+type ErrorBody struct {
+	Error *session.Error `json:"error"`
+}
+
+// WriteJSON answers with v.
+func WriteJSON[T any](w http.ResponseWriter, status int, v T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // the caller has gone
+}
+
+// WriteError answers with err, which must hold no secret.
+func WriteError(w http.ResponseWriter, err error) {
+	e := session.AsError(err, session.ErrInternal)
+	w.Header().Set(ErrorHeader, string(e.Code))
+	if wait := time.Until(e.RetryAt); wait > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(wait.Seconds())+1))
+	}
+	WriteJSON(w, statusOf(e.Code), ErrorBody{e})
+}
+
+func statusOf(code session.Code) int {
+	switch code {
+	case session.ErrNeedsLogin, session.ErrUnavailable, session.ErrBudgetSpent, session.ErrNoDaemon:
+		return http.StatusServiceUnavailable
+	case session.ErrTimeout:
+		return http.StatusGatewayTimeout
+	case session.ErrUpstream:
+		return http.StatusBadGateway
+	case session.ErrRejected, session.ErrWrongUser:
+		return http.StatusUnprocessableEntity
+	case session.ErrUnknownSite, session.ErrNotFound:
+		return http.StatusNotFound
+	case session.ErrBadConfig:
+		return http.StatusConflict
+	case session.ErrBadRequest:
+		return http.StatusBadRequest
+	case session.ErrBadMethod:
+		return http.StatusMethodNotAllowed
+	case session.ErrTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case session.ErrBadKey:
+		return http.StatusUnauthorized
+	case session.ErrForbidden:
+		return http.StatusForbidden
+	}
+	return http.StatusInternalServerError
+}

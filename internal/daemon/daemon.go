@@ -1,0 +1,206 @@
+// Package daemon puts the parts together and runs them.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/signedin/signedin/auth"
+	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/config"
+	"github.com/signedin/signedin/internal/grant"
+	"github.com/signedin/signedin/internal/notify"
+	"github.com/signedin/signedin/internal/proxy"
+	"github.com/signedin/signedin/internal/server"
+	"github.com/signedin/signedin/internal/sink"
+	"github.com/signedin/signedin/internal/socket"
+	"github.com/signedin/signedin/internal/version"
+	"github.com/signedin/signedin/refresher"
+	"github.com/signedin/signedin/session"
+	"github.com/signedin/signedin/store"
+)
+
+const (
+	// drainTime is how long a stop lets requests finish.
+	drainTime = 10 * time.Second
+	// maxBrowsers is how many Chromes run at once. Each takes some 200 MiB.
+	maxBrowsers = 4
+)
+
+// Options are the flags of "signedin serve".
+type Options struct {
+	Listen  string // a loopback address for grants; empty for none
+	KeyFile string
+	Log     *slog.Logger
+}
+
+type daemon struct {
+	log      *slog.Logger
+	sitesDir string
+	sites    *refresher.Refresher
+	events   notify.Hub
+	hooks    *notify.Hooks
+	changed  chan struct{} // holds a value while systemd's status line is stale
+	tidy     *tidier
+
+	reloading sync.Mutex
+}
+
+// Serve runs the daemon until ctx ends. SIGHUP reloads the site files.
+func Serve(ctx context.Context, o Options) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	health, makeKey, err := places(o)
+	if err != nil {
+		return err
+	}
+	db, err := store.Open(filepath.Join(health.StateDir, "sessions.db"), health.KeyFile, makeKey)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	grants, err := grant.Open(db, o.Log)
+	if err != nil {
+		return err
+	}
+	defer grants.Close()
+	unix, tcp, err := listen(o.Listen)
+	if err != nil {
+		return err
+	}
+	defer unix.Close()
+	if health.Socket = unix.Addr().String(); tcp != nil {
+		defer tcp.Close()
+		health.Listen = tcp.Addr().String()
+	}
+
+	d := &daemon{log: o.Log, sitesDir: health.SitesDir, changed: make(chan struct{}, 1), hooks: notify.NewHooks(o.Log, health.SitesDir), tidy: newTidier()}
+	defer d.tidy.stop()
+	defer d.hooks.Close()
+	browser := Browser(o.Log)
+	browser.Screenshots = filepath.Join(health.StateDir, "screenshots")
+	if err := browser.Sweep(); err != nil {
+		o.Log.Warn("cannot remove an old browser profile", "error", err)
+	}
+	d.sites, err = refresher.New(refresher.Config{
+		Store: db, Log: o.Log, Check: auth.Check, Credentials: auth.Credentials, SignIn: limited(browser), SignOut: auth.SignOut,
+		Lend: new(sink.Writer).Lend, Announce: d.announce,
+	})
+	if err != nil {
+		return err
+	}
+	defer d.sites.Close()
+	loaded, err := d.reload()
+	if err != nil {
+		return err
+	}
+
+	routes := &server.Server{Sites: d.sites, Grants: grants, Events: &d.events, Upstream: proxy.Upstream(), Health: health, Reload: d.reload, Stopping: ctx}
+	listeners := []*server.Listener{{Listener: unix, Admit: socket.SameUser, Handler: routes.ServeSocket}}
+	attrs := []slog.Attr{slog.String("version", version.Number), slog.Int("sites", loaded.Sites), slog.String("socket", health.Socket)}
+	if tcp != nil {
+		listeners = append(listeners, &server.Listener{Listener: tcp, Handler: routes.ServeTCP})
+		attrs = append(attrs, slog.String("listen", health.Listen))
+	}
+	var failure error
+	var once sync.Once
+	for _, l := range listeners {
+		l.Log, l.Used = o.Log, d.tidy.used
+		l.Start(func(err error) { once.Do(func() { failure = err }); fail(err) })
+	}
+	o.Log.LogAttrs(ctx, slog.LevelInfo, "listening", attrs...)
+
+	d.supervise(ctx, hangups)
+
+	o.Log.Info("stopping")
+	draining, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	var wg sync.WaitGroup
+	for _, l := range listeners {
+		wg.Go(func() { l.Drain(draining) })
+	}
+	wg.Wait()
+	return failure
+}
+
+// places finds the folders and the key. Only the default key may be made.
+func places(o Options) (h api.Health, makeKey bool, err error) {
+	h = api.Health{OK: true, Version: version.Number}
+	if h.StateDir, err = config.StateDir(); err != nil {
+		return h, false, err
+	}
+	if h.SitesDir, err = config.SitesDir(); err != nil {
+		return h, false, err
+	}
+	credential, ok := config.Credential(config.KeyCredential)
+	if !ok {
+		credential = ""
+	}
+	given := cmp.Or(o.KeyFile, credential)
+	h.KeyFile, err = filepath.Abs(cmp.Or(given, filepath.Join(filepath.Dir(h.SitesDir), "key")))
+	return h, given == "", err
+}
+
+// Browser returns the browser as the daemon and the commands all use it.
+func Browser(log *slog.Logger) *auth.Browser {
+	dir := cmp.Or(os.Getenv("RUNTIME_DIRECTORY"), socket.RuntimeDir())
+	return &auth.Browser{Path: os.Getenv("SIGNEDIN_BROWSER"), WorkDir: filepath.Join(dir, "chrome"), Log: log}
+}
+
+func limited(b *auth.Browser) func(context.Context, session.Attempt) (session.Jar, error) {
+	slots := make(chan struct{}, maxBrowsers)
+	return func(ctx context.Context, a session.Attempt) (session.Jar, error) {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+			return b.SignIn(ctx, a)
+		case <-ctx.Done():
+			return session.Jar{}, ctx.Err()
+		}
+	}
+}
+
+func (d *daemon) reload() (api.Reloaded, error) {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	sites, broken, err := config.Load(d.sitesDir)
+	if err != nil {
+		return api.Reloaded{}, err
+	}
+	d.sites.Configure(sites, broken)
+	result := api.Reloaded{Sites: len(sites)}
+	for _, name := range slices.Sorted(maps.Keys(broken)) {
+		d.log.Error("a site file has a mistake", "site", name, "error", broken[name])
+		result.Errors = append(result.Errors, broken[name].Error())
+	}
+	d.noteChange()
+	return result, nil
+}
+
+func (d *daemon) announce(site *session.Site, ev session.Event) {
+	logEvent(d.log, ev)
+	d.events.Publish(ev)
+	d.hooks.Run(site, ev)
+	d.noteChange()
+}
+
+func (d *daemon) noteChange() {
+	d.tidy.used()
+	select {
+	case d.changed <- struct{}{}:
+	default:
+	}
+}

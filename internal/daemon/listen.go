@@ -1,0 +1,49 @@
+package daemon
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"strconv"
+
+	"github.com/coreos/go-systemd/v22/activation"
+
+	"github.com/signedin/signedin/internal/socket"
+	"github.com/signedin/signedin/session"
+)
+
+// CheckListen reports why address cannot be given to --listen.
+func CheckListen(address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if _, portErr := strconv.ParseUint(port, 10, 16); cmp.Or(err, portErr) != nil || !session.IsLoopback(host) {
+		return session.Errorf(session.ErrBadConfig, "cannot listen on %q: only a loopback address and a port will do", address).
+			WithHint("write it as 127.0.0.1:8765; reach it from elsewhere through SSH")
+	}
+	return nil
+}
+
+// listen takes the sockets that systemd passed, whatever their names, and makes
+// the others. tcp is nil unless one was passed or address is set.
+func listen(address string) (unix, tcp net.Listener, err error) {
+	inherited, err := activation.Listeners()
+	for _, l := range inherited {
+		switch l := l.(type) {
+		case *net.UnixListener:
+			unix = l
+		case *net.TCPListener:
+			tcp, err = l, CheckListen(l.Addr().String())
+		}
+	}
+	if err == nil && tcp == nil && address != "" {
+		if err = CheckListen(address); err == nil {
+			tcp, err = net.Listen("tcp", address)
+		}
+	}
+	if err == nil && unix == nil {
+		unix, err = socket.Listen()
+	}
+	if err != nil && tcp != nil {
+		err = errors.Join(err, tcp.Close())
+	}
+	return unix, tcp, err
+}

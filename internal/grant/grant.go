@@ -1,0 +1,195 @@
+// Package grant makes and checks the keys of the TCP listener.
+package grant
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/signedin/signedin/session"
+)
+
+// Store holds the grants.
+type Store interface {
+	Grants() ([]session.Grant, error)
+	SaveGrant(session.Grant) error
+	DeleteGrant(name string) error
+}
+
+// saveUseEvery is how stale a grant's time of last use may be after a crash.
+const saveUseEvery = time.Minute
+
+// Keyring is the set of grants. It is safe for concurrent use.
+type Keyring struct {
+	store  Store
+	log    *slog.Logger
+	byHash sync.Map // [32]byte to *Held, so that no request waits for the disk
+	saves  sync.WaitGroup
+
+	mu     sync.Mutex // held while the store is written
+	byName map[string]*Held
+}
+
+// Held is a grant that is in force.
+type Held struct {
+	session.Grant
+	// Context ends when the grant is revoked or expires.
+	Context context.Context
+	end     context.CancelFunc
+
+	usedAt, savedAt atomic.Int64 // Unix seconds
+}
+
+// Open reads the grants.
+func Open(store Store, log *slog.Logger) (*Keyring, error) {
+	grants, err := store.Grants()
+	k := &Keyring{store: store, log: log, byName: map[string]*Held{}}
+	for _, g := range grants {
+		k.hold(g)
+	}
+	return k, err
+}
+
+func (k *Keyring) hold(g session.Grant) {
+	h := &Held{Grant: g}
+	if g.ExpiresAt.IsZero() {
+		h.Context, h.end = context.WithCancel(context.Background())
+	} else {
+		h.Context, h.end = context.WithDeadline(context.Background(), g.ExpiresAt)
+	}
+	k.byName[g.Name] = h
+	k.byHash.Store(g.KeyHash, h)
+}
+
+func (h *Held) expired(now time.Time) bool { return !h.ExpiresAt.IsZero() && !now.Before(h.ExpiresAt) }
+
+func (h *Held) current() session.Grant {
+	g := h.Grant
+	if at := h.usedAt.Load(); at != 0 {
+		g.UsedAt = time.Unix(at, 0).UTC()
+	}
+	return g
+}
+
+// Create makes a grant and returns its key. A ttl of zero means no expiry.
+func (k *Keyring) Create(name, site string, scope session.Scope, ttl time.Duration) (session.Grant, string, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	now := time.Now().UTC()
+	if old := k.byName[name]; old != nil && !old.expired(now) {
+		return session.Grant{}, "", session.Errorf(session.ErrBadRequest, "a grant named %q already exists", name).
+			WithHint(`choose another name, or first run "signedin grant revoke %s"`, name)
+	}
+	key := session.GrantPrefix + strings.ToLower(rand.Text())
+	g := session.Grant{Name: name, Site: site, Scope: scope, KeyHash: sha256.Sum256([]byte(key)), CreatedAt: now}
+	if ttl > 0 {
+		g.ExpiresAt = now.Add(ttl)
+	}
+	if err := k.store.SaveGrant(g); err != nil {
+		return session.Grant{}, "", err
+	}
+	if old := k.byName[name]; old != nil {
+		k.byHash.Delete(old.KeyHash)
+	}
+	k.hold(g)
+	return g, key, nil
+}
+
+// Find returns the grant that key opens, and notes its use. The error is ErrBadKey.
+func (k *Keyring) Find(key string) (*Held, error) {
+	found, ok := k.byHash.Load(sha256.Sum256([]byte(key)))
+	if !ok {
+		return nil, session.Errorf(session.ErrBadKey, "the key is missing, unknown or revoked").
+			WithHint(`send "Authorization: Bearer KEY" with a key from "signedin grant create"`)
+	}
+	h, now := found.(*Held), time.Now()
+	if h.expired(now) {
+		return nil, session.Errorf(session.ErrBadKey, "the grant %q has expired", h.Name).WithHint(`make another with "signedin grant create"`)
+	}
+	h.usedAt.Store(now.Unix())
+	if last := h.savedAt.Load(); now.Sub(time.Unix(last, 0)) >= saveUseEvery && h.savedAt.CompareAndSwap(last, now.Unix()) {
+		k.saves.Go(func() {
+			k.mu.Lock()
+			defer k.mu.Unlock()
+			k.saveUse(h)
+		})
+	}
+	return h, nil
+}
+
+func (k *Keyring) saveUse(h *Held) {
+	if k.byName[h.Name] != h || h.Context.Err() != nil {
+		return
+	}
+	if err := k.store.SaveGrant(h.current()); err != nil {
+		k.log.Warn("cannot save a grant's last use", "grant", h.Name, "error", err)
+	}
+}
+
+// List returns the grants, by name.
+func (k *Keyring) List() []session.Grant {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	grants := make([]session.Grant, 0, len(k.byName))
+	for _, h := range k.byName {
+		grants = append(grants, h.current())
+	}
+	slices.SortFunc(grants, func(a, b session.Grant) int { return strings.Compare(a.Name, b.Name) })
+	return grants
+}
+
+// Revoke ends a grant and its open requests.
+func (k *Keyring) Revoke(name string) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	h := k.byName[name]
+	if h == nil {
+		return session.Errorf(session.ErrNotFound, "no grant is named %q", name).WithHint(`see "signedin grant list"`)
+	}
+	return k.revoke(h)
+}
+
+// RevokeSite ends every grant of a site.
+func (k *Keyring) RevokeSite(site string) (err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, h := range k.byName {
+		if h.Site == site {
+			err = errors.Join(err, k.revoke(h))
+		}
+	}
+	return err
+}
+
+// revoke stops the key first. If the store fails the grant stays listed, so
+// that it can be revoked again.
+func (k *Keyring) revoke(h *Held) error {
+	k.byHash.Delete(h.KeyHash)
+	h.end()
+	if err := k.store.DeleteGrant(h.Name); err != nil {
+		return session.Errorf(session.ErrInternal, "the grant %q is stopped, but would be back after a restart: %v", h.Name, err).
+			WithHint("revoke it again once the store can be written")
+	}
+	delete(k.byName, h.Name)
+	return nil
+}
+
+// Close saves the times of last use. No request may be running.
+func (k *Keyring) Close() {
+	k.saves.Wait()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, h := range k.byName {
+		if h.usedAt.Load() > h.savedAt.Load() {
+			k.saveUse(h)
+		}
+		h.end()
+	}
+}

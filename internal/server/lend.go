@@ -1,0 +1,234 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/signedin/signedin/client"
+	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/conol"
+	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/internal/openai"
+	"github.com/signedin/signedin/internal/proxy"
+	"github.com/signedin/signedin/refresher"
+	"github.com/signedin/signedin/session"
+)
+
+// The routes in this file lend a session, or use it for the caller.
+
+// lending is what the server keeps for a site between requests.
+type lending struct {
+	keeper    *refresher.Keeper
+	transport client.Transport
+	encoded   atomic.Pointer[encoded]
+	proxied   [5]atomic.Int64 // by the first digit of the status
+}
+
+func (s *Server) lending(name string) (*lending, error) {
+	k, err := s.Sites.Keeper(name)
+	if err != nil {
+		return nil, err
+	}
+	if l, ok := s.lent.Load(name); ok && l.(*lending).keeper == k {
+		return l.(*lending), nil
+	}
+	l := &lending{keeper: k, transport: client.Transport{Source: k, Base: s.Upstream}}
+	if first, raced := s.lent.LoadOrStore(name, l); raced && first.(*lending).keeper == k {
+		return first.(*lending), nil
+	}
+	s.lent.Store(name, l)
+	return l, nil
+}
+
+// encoded holds a session's answers, made once, so a read costs the same
+// however many cookies there are.
+type encoded struct {
+	of             *session.Session
+	until          time.Time // when the first of its cookies expires
+	etag           string
+	token, session func() []byte
+}
+
+func (l *lending) encode(s *session.Session) *encoded {
+	now := time.Now().Round(0)
+	if e := l.encoded.Load(); e != nil && e.of == s && now.Before(e.until) {
+		return e
+	}
+	live := *s
+	live.Jar = s.Jar.Unexpired(now)
+	e := &encoded{of: s, until: now.Add(24 * time.Hour), etag: strconv.Quote(rand.Text())}
+	for _, c := range live.Jar.Cookies() {
+		if !c.Expires.IsZero() && c.Expires.Before(e.until) {
+			e.until = c.Expires
+		}
+	}
+	e.session = sync.OnceValue(func() []byte { return marshal(api.Reveal(&live)) })
+	e.token = sync.OnceValue(func() []byte {
+		t := api.Token{Token: s.Token.Reveal(), Cookie: live.Jar.Header(s.URL, now), Revision: s.Revision}
+		if !s.ExpiresAt.IsZero() {
+			t.ExpiresAt = new(s.ExpiresAt.UTC())
+		}
+		return marshal(t)
+	})
+	l.encoded.Store(e)
+	return e
+}
+
+func marshal[T api.Token | api.Session](v T) []byte {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // cannot fail for cookies that passed Validate
+	return b.Bytes()
+}
+
+func writeSecret(w http.ResponseWriter, contentType string, body []byte) error {
+	h := w.Header()
+	h["Content-Type"], h["Cache-Control"], h["Content-Length"] = []string{contentType}, []string{"no-store"}, []string{strconv.Itoa(len(body))}
+	_, _ = w.Write(body) // the caller has gone
+	return nil
+}
+
+// borrow gets the session as ask and the query say.
+func (s *Server) borrow(r request, ask refresher.Ask) (*encoded, error) {
+	l, err := s.lending(r.name)
+	if err != nil {
+		return nil, err
+	}
+	timeout := session.DefaultWait
+	if r.URL.RawQuery != "" {
+		q := r.URL.Query()
+		if timeout, err = duration(q, "timeout", timeout); err != nil {
+			return nil, err
+		}
+		if ask.MinValid, err = duration(q, "min_valid", 0); err != nil {
+			return nil, err
+		}
+	}
+	if cached := l.keeper.Cached(); cached != nil && ask == (refresher.Ask{}) {
+		return l.encode(cached), nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), timeout)
+	defer cancel()
+	got, err := l.keeper.Get(ctx, ask)
+	if err != nil {
+		return nil, err
+	}
+	return l.encode(got), nil
+}
+
+func duration(q url.Values, key string, otherwise time.Duration) (time.Duration, error) {
+	if !q.Has(key) {
+		return otherwise, nil
+	}
+	d, err := time.ParseDuration(q.Get(key))
+	if err != nil || d < 0 {
+		return 0, session.Errorf(session.ErrBadRequest, "%s must be a duration such as 30s or 2h", key)
+	}
+	return d, nil
+}
+
+func (s *Server) token(w http.ResponseWriter, r request) error {
+	return s.writeToken(w, r, refresher.Ask{})
+}
+
+func (s *Server) refresh(w http.ResponseWriter, r request) error {
+	body, err := decode[api.Refresh](w, r)
+	if err != nil {
+		return err
+	}
+	if body.Resume && r.limited {
+		return session.Errorf(session.ErrForbidden, "no grant can resume a site")
+	}
+	return s.writeToken(w, r, refresher.Ask{Check: true, Revision: body.Revision, Resume: body.Resume})
+}
+
+func (s *Server) writeToken(w http.ResponseWriter, r request, ask refresher.Ask) error {
+	e, err := s.borrow(r, ask)
+	if err != nil {
+		return err
+	}
+	if r.Header.Get("Accept") != "text/plain" {
+		return writeSecret(w, "application/json", e.token())
+	}
+	token, err := api.Token{Token: e.of.Token.Reveal()}.Value(r.name)
+	if err != nil {
+		return err
+	}
+	return writeSecret(w, "text/plain", []byte(token+"\n"))
+}
+
+func (s *Server) export(w http.ResponseWriter, r request) error {
+	format := r.URL.Query().Get("format")
+	if format != "" && !slices.Contains(cookiefile.Formats(), format) {
+		_, err := cookiefile.Export(format, &session.Session{}, time.Now()) // says which there are, with no wait
+		return err
+	}
+	e, err := s.borrow(r, refresher.Ask{})
+	switch {
+	case err != nil:
+		return err
+	case format != "":
+		data, err := cookiefile.Export(format, e.of, time.Now())
+		if err != nil {
+			return err
+		}
+		return writeSecret(w, "text/plain", data)
+	case r.Header.Get("If-None-Match") == e.etag:
+		w.WriteHeader(http.StatusNotModified)
+		return nil
+	}
+	w.Header().Set("Etag", e.etag)
+	return writeSecret(w, "application/json", e.session())
+}
+
+func (s *Server) proxy(w http.ResponseWriter, r request) error {
+	l, err := s.lending(r.name)
+	if err != nil {
+		return err
+	}
+	proxy.Serve(w, r.Request, proxy.Target{
+		Site: l.keeper.Site(), Transport: (*counting)(l), Path: cmp.Or(r.rest, "/"), Mount: "/v1/sites/" + r.name + "/proxy",
+		Limited: r.limited || r.Header[api.ScopeHeader] != nil,
+	})
+	return nil
+}
+
+// counting is a site's transport, counted. A failure counts as a 5xx.
+type counting lending
+
+func (c *counting) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := c.transport.RoundTrip(req)
+	class := len(c.proxied)
+	if err == nil {
+		class = min(max(resp.StatusCode/100, 1), class)
+	}
+	c.proxied[class-1].Add(1)
+	return resp, err
+}
+
+func chatRoute(serve func(*openai.Handler, http.ResponseWriter, *http.Request)) func(*Server, http.ResponseWriter, request) error {
+	return func(s *Server, w http.ResponseWriter, r request) error {
+		l, err := s.lending(r.name)
+		if err != nil {
+			return err
+		}
+		site := l.keeper.Site()
+		if site.Protocol == "" {
+			return errNoChat(r.name)
+		}
+		hc := &http.Client{Transport: &l.transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+		serve(openai.NewHandler(conol.New(site, hc)), w, r.Request)
+		return nil
+	}
+}

@@ -1,0 +1,171 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/config"
+	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/session"
+)
+
+// The routes in this file manage sites, sessions and grants.
+
+// reply answers with v unless there is an error.
+func reply[T any](w http.ResponseWriter, v T, err error) error {
+	if err == nil {
+		api.WriteJSON(w, http.StatusOK, v)
+	}
+	return err
+}
+
+func noContent(w http.ResponseWriter, err error) error {
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+func (s *Server) health(w http.ResponseWriter, r request) error {
+	if r.limited {
+		return reply(w, api.Health{OK: true}, nil)
+	}
+	return reply(w, s.Health, nil)
+}
+
+func (s *Server) statuses(w http.ResponseWriter, _ request) error {
+	return reply(w, s.Sites.Statuses(), nil)
+}
+
+func (s *Server) status(w http.ResponseWriter, r request) error {
+	status, err := s.Sites.Status(r.name)
+	return reply(w, status, err)
+}
+
+func (s *Server) reload(w http.ResponseWriter, _ request) error {
+	result, err := s.Reload()
+	return reply(w, result, err)
+}
+
+func (s *Server) forget(w http.ResponseWriter, r request) error {
+	defer s.lent.Delete(r.name)
+	return noContent(w, errors.Join(s.Grants.RevokeSite(r.name), s.Sites.Forget(r.name)))
+}
+
+func (s *Server) adopt(w http.ResponseWriter, r request) error {
+	k, err := s.Sites.Keeper(r.name)
+	if err != nil {
+		return err
+	}
+	if r.ContentLength > cookiefile.MaxInput {
+		return session.Errorf(session.ErrTooLarge, "%s: the body is over %d MiB", r.name, cookiefile.MaxInput>>20)
+	}
+	found, err := cookiefile.Parse(r.Body, k.Site(), time.Now())
+	if err == nil {
+		err = k.Adopt(r.Context(), found.Jar)
+	}
+	if err != nil {
+		return err
+	}
+	status, err := s.Sites.Status(r.name)
+	return reply(w, api.Imported{Status: status, Format: found.Format, Warnings: found.Warnings}, err)
+}
+
+func (s *Server) setCookies(w http.ResponseWriter, r request) error {
+	k, err := s.Sites.Keeper(r.name)
+	if err != nil {
+		return err
+	}
+	from, err := decode[api.SetCookies](w, r)
+	if err != nil {
+		return err
+	}
+	u, err := url.Parse(from.URL)
+	if err != nil {
+		return session.Errorf(session.ErrBadRequest, "url is not a URL")
+	}
+	return noContent(w, k.SetCookies(r.Context(), from.Revision, u, r.Header["Set-Cookie"]))
+}
+
+func (s *Server) logout(w http.ResponseWriter, r request) error {
+	k, err := s.Sites.Keeper(r.name)
+	if err != nil {
+		return err
+	}
+	ended, err := k.Logout(r.Context(), r.URL.Query().Get("local") == "true")
+	if err != nil {
+		return err
+	}
+	status, err := s.Sites.Status(r.name)
+	return reply(w, api.LoggedOut{Status: status, EndedAtSite: ended}, err)
+}
+
+// hold pauses unattended sign-ins for as long as its caller stays connected,
+// so one that is killed leaves nothing to undo.
+func (s *Server) hold(w http.ResponseWriter, r request) error {
+	k, err := s.Sites.Keeper(r.name)
+	if err != nil {
+		return err
+	}
+	seed, release := k.Hold()
+	defer release()
+	api.WriteJSON(w, http.StatusOK, api.NewHold(k.Site(), seed))
+	_ = http.NewResponseController(w).Flush() // if the caller has gone, the context says so
+	select {
+	case <-r.Context().Done():
+	case <-s.Stopping.Done():
+	}
+	return nil
+}
+
+func (s *Server) listGrants(w http.ResponseWriter, _ request) error {
+	return reply(w, s.Grants.List(), nil)
+}
+
+func (s *Server) revokeGrant(w http.ResponseWriter, r request) error {
+	return noContent(w, s.Grants.Revoke(r.name))
+}
+
+func (s *Server) createGrant(w http.ResponseWriter, r request) error {
+	ask, err := decode[api.NewGrant](w, r)
+	if err != nil {
+		return err
+	}
+	var ttl time.Duration
+	if ask.TTL != "" {
+		if ttl, err = time.ParseDuration(ask.TTL); err != nil || ttl <= 0 {
+			return session.Errorf(session.ErrBadRequest, "the ttl must be a duration above zero, such as 90m or 720h")
+		}
+	}
+	if err := errors.Join(config.CheckName(ask.Name), s.checkScope(ask)); err != nil {
+		return err
+	}
+	g, key, err := s.Grants.Create(ask.Name, ask.Site, ask.Scope, ttl)
+	return reply(w, api.Granted{Grant: g, Key: key}, err)
+}
+
+func (s *Server) checkScope(ask api.NewGrant) error {
+	switch {
+	case ask.Scope == session.ScopeMetrics && ask.Site == "":
+		return nil
+	case ask.Scope == session.ScopeMetrics:
+		return session.Errorf(session.ErrBadRequest, "a metrics grant covers every site, so it takes none")
+	case ask.Scope != session.ScopeProxy && ask.Scope != session.ScopeToken && ask.Scope != session.ScopeChat:
+		return session.Errorf(session.ErrBadRequest, "the scope must be proxy, token, chat or metrics")
+	case ask.Site == "":
+		return session.Errorf(session.ErrBadRequest, "a %s grant needs a site", ask.Scope)
+	}
+	k, err := s.Sites.Keeper(ask.Site)
+	if err == nil && ask.Scope == session.ScopeChat && k.Site().Protocol == "" {
+		return errNoChat(ask.Site)
+	}
+	return err
+}
+
+func errNoChat(site string) error {
+	return session.Errorf(session.ErrBadRequest, "%s: this site has no chat protocol", site).
+		WithHint(`for a Conol site, set protocol = "conol" in its file`)
+}

@@ -1,0 +1,86 @@
+package socket
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/signedin/signedin/session"
+)
+
+// Listen makes the socket at Default, with mode 0600. It replaces one that a
+// killed daemon left, and nothing else.
+func Listen() (net.Listener, error) {
+	path, chosen := Default(), os.Getenv("SIGNEDIN_SOCKET") != ""
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil && !chosen { // a folder that the user chose may be shared
+		err = os.Chmod(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		err = clearStale(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l, err := net.Listen("unix", path)
+	if err != nil && len(path) > maxPath {
+		return nil, errTooLong(session.ErrBadConfig, path)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	// The link serves callers whose environment lacks XDG_RUNTIME_DIR. Where it
+	// cannot be made they still look in /run/user.
+	if link := inHome(); !chosen && link != path && os.MkdirAll(filepath.Dir(link), 0o700) == nil && clearStale(link) == nil {
+		_ = os.Symlink(path, link)
+	}
+	return l, nil
+}
+
+func clearStale(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return nil // listening will say what is wrong, if anything is
+	}
+	if info.Mode()&(fs.ModeSocket|fs.ModeSymlink) == 0 {
+		return session.Errorf(session.ErrBadConfig, "%s is in the socket's place and is not a socket", path)
+	}
+	conn, err := dial(context.Background(), path)
+	if err == nil {
+		_ = conn.Close()
+		return session.Errorf(session.ErrUnavailable, "a daemon is already listening at %s", path).WithHint(`see "signedin status"`)
+	}
+	if !errors.Is(err, session.ErrNoDaemon) {
+		return err
+	}
+	return os.Remove(path)
+}
+
+// SameUser reports whether the other end of conn, a Unix or loopback TCP
+// connection, belongs to this process's user. On a Unix socket root passes too,
+// as file modes would let it.
+func SameUser(conn net.Conn) bool {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		return ownsPeer(tcp)
+	}
+	uid, err := peerUID(conn)
+	return err == nil && (uid == os.Getuid() || uid == 0)
+}
+
+func peerUID(conn net.Conn) (uid int, err error) {
+	unix, ok := conn.(*net.UnixConn)
+	if !ok {
+		return 0, errors.New("not a Unix socket")
+	}
+	raw, err := unix.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	controlErr := raw.Control(func(fd uintptr) { uid, err = socketPeerUID(int(fd)) })
+	return uid, errors.Join(controlErr, err)
+}
