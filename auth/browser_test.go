@@ -1,0 +1,146 @@
+package auth_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pquerna/otp/totp"
+
+	"github.com/signedin/signedin/auth"
+	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/session"
+)
+
+// trial is one unattended sign-in, which a test adjusts before it calls run.
+type trial struct {
+	session.Attempt
+	site    *testsite.Site
+	browser *auth.Browser
+	charges atomic.Int32
+}
+
+func newTrial(t testing.TB, site *testsite.Site) *trial {
+	tr := &trial{site: site, browser: &auth.Browser{WorkDir: t.TempDir(), Screenshots: filepath.Join(t.TempDir(), "screenshots")}}
+	tr.Attempt = session.Attempt{
+		Site: site.Config(), Password: session.NewSecret(site.Password),
+		Charge: func(context.Context) error { tr.charges.Add(1); return nil },
+	}
+	if site.TOTPSecret != "" {
+		tr.Code = func(context.Context) (session.Secret, error) {
+			code, err := totp.GenerateCode(site.TOTPSecret, time.Now())
+			return session.NewSecret(code), err
+		}
+	}
+	return tr
+}
+
+func (tr *trial) at(path string) *url.URL { return tr.Site.URL.ResolveReference(&url.URL{Path: path}) }
+
+// run signs in, and holds every attempt to leaving nothing behind.
+func (tr *trial) run(ctx context.Context, t testing.TB) (session.Jar, *session.Failure) {
+	t.Helper()
+	jar, err := tr.browser.SignIn(ctx, tr.Attempt)
+	expectNothingLeft(t, tr.browser.WorkDir)
+	f, ok := errors.AsType[*session.Failure](err)
+	if err != nil && !ok {
+		t.Fatalf("got %T, want a *session.Failure: %v", err, err)
+	}
+	return jar, f
+}
+
+func (tr *trial) succeed(t testing.TB) session.Jar {
+	t.Helper()
+	jar, f := tr.run(t.Context(), t)
+	if f != nil {
+		t.Fatalf("sign-in failed: %s: %s", f.Cause, f.Reason)
+	}
+	if check := auth.Check(t.Context(), tr.Site, jar); !check.Alive {
+		t.Fatalf("the cookies are no session: %v", check.Failure)
+	}
+	return jar
+}
+
+func (tr *trial) fail(t testing.TB, want session.Cause) *session.Failure {
+	t.Helper()
+	_, f := tr.run(t.Context(), t)
+	if f == nil {
+		t.Fatalf("signed in, want %s", want)
+	}
+	if f.Cause != want {
+		t.Fatalf("got %s (%s), want %s", f.Cause, f.Reason, want)
+	}
+	return f
+}
+
+func (tr *trial) expectPasswords(t testing.TB, want int) {
+	t.Helper()
+	if sent, charged := tr.site.Passwords(), int(tr.charges.Load()); sent != want || charged != want {
+		t.Errorf("%d passwords were sent and %d charged, want %d", sent, charged, want)
+	}
+}
+
+func expectNothingLeft(t testing.TB, workDir string) {
+	t.Helper()
+	if left, _ := os.ReadDir(workDir); len(left) > 0 {
+		t.Errorf("%s is left in the work folder", left[0].Name())
+	}
+	eventually(t, "Chrome's processes to end", func() bool { return len(processesUnder(t, workDir)) == 0 })
+}
+
+// processesUnder returns the ids of the processes whose arguments name dir.
+func processesUnder(t testing.TB, dir string) []int {
+	t.Helper()
+	out, err := exec.Command("ps", "-axww", "-o", "pid=,args=").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var pids []int
+	for line := range strings.Lines(string(out)) {
+		if pid, err := strconv.Atoi(strings.Fields(line)[0]); err == nil && strings.Contains(line, dir+"/") {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// together runs subtests four at a time. They mostly wait, and t.Parallel would
+// allow only one a core.
+func together[Case any](t *testing.T, cases map[string]Case, test func(*testing.T, Case)) {
+	var all sync.WaitGroup
+	slots := make(chan struct{}, 4)
+	for name, c := range cases {
+		slots <- struct{}{}
+		all.Go(func() {
+			defer func() { <-slots }()
+			t.Run(name, func(t *testing.T) { test(t, c) })
+		})
+	}
+	all.Wait()
+}
+
+func html(page string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = w.Write([]byte(page))
+	}
+}

@@ -1,0 +1,146 @@
+// Package chrome runs one throwaway Chrome with one tab. It is the only package
+// that knows chromedp and the DevTools protocol, and it knows nothing of signing in.
+package chrome
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"sync"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+// Options say which Chrome to start, and how.
+type Options struct {
+	Path    string
+	WorkDir string
+	Window  bool     // show a window, and leave its dialogs to the person
+	Proxy   *url.URL // nil for none
+	// Script runs in every frame, in a world that the page cannot reach. Call
+	// runs its functions, and it may call pageChanged("") to fire Changed.
+	Script string
+}
+
+const (
+	worldName   = "signedin"
+	bindingName = "pageChanged"
+)
+
+// Chrome is a running browser. Close must be called.
+type Chrome struct {
+	options Options
+	profile *profile
+	life    context.Context // ends with the process
+	kill    func()
+	browser *chromedp.Browser
+	tab     *chromedp.Target
+	replies sync.WaitGroup // goroutines that answer events
+	changed chan struct{}
+
+	mu     sync.Mutex
+	closed bool
+	frames []Frame
+	traffic
+}
+
+// ErrProfile means that the profile's folder could not be made.
+var ErrProfile = errors.New("the browser's profile cannot be made")
+
+// Start runs Chrome on a blank page. ctx bounds only the start.
+func Start(ctx context.Context, options Options) (*Chrome, error) {
+	profile, err := newProfile(options.WorkDir)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
+	c := &Chrome{options: options, profile: profile, changed: make(chan struct{}, 1)}
+	root, abort := context.WithCancel(context.Background())
+	allocator, wait := chromedp.NewExecAllocator(root, options.command(profile.path())...)
+	// chromedp's log lines can quote protocol messages, and so secrets.
+	life, cancel := chromedp.NewContext(allocator, chromedp.WithListener(c.onEvent), chromedp.WithLogf(func(string, ...any) {}))
+	c.life, c.kill = life, func() { abort(); cancel(); wait() }
+
+	defer context.AfterFunc(ctx, abort)()
+	if err := c.attach(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Chrome) attach() error {
+	if _, err := chromedp.Call(c.life, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName}); err != nil {
+		return err
+	}
+	started := chromedp.FromContext(c.life)
+	c.mu.Lock()
+	c.browser, c.tab = started.Browser, started.Target
+	c.mu.Unlock()
+	_, err := cdp.Call(c.life, c.tab, page.AddScriptToEvaluateOnNewDocument,
+		page.AddScriptToEvaluateOnNewDocumentParams{Source: c.options.Script, WorldName: worldName})
+	return err
+}
+
+// Close ends every process of the browser and removes its profile.
+func (c *Chrome) Close() error {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	c.kill()
+	c.replies.Wait()
+	return c.profile.remove()
+}
+
+// Exited is closed when the browser has gone.
+func (c *Chrome) Exited() <-chan struct{} { return c.life.Done() }
+
+// Changed receives when the page or its traffic may have changed.
+func (c *Chrome) Changed() <-chan struct{} { return c.changed }
+
+func (c *Chrome) notify() {
+	select {
+	case c.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Pages returns the addresses of the open tabs, in all windows.
+func (c *Chrome) Pages(ctx context.Context) ([]string, error) {
+	list, err := cdp.Call(ctx, c.browser, target.GetTargets, target.GetTargetsParams{})
+	var pages []string
+	for _, info := range list.TargetInfos {
+		if info.Type == "page" {
+			pages = append(pages, info.URL)
+		}
+	}
+	return pages, err
+}
+
+// Describe returns the browser's name and version, and whether it runs in its
+// sandbox. A Chrome that cannot set one up does not start, so the flags tell.
+func (c *Chrome) Describe(ctx context.Context) (product string, sandboxed bool, err error) {
+	version, err := cdp.Call(ctx, c.browser, browser.GetVersion, cdp.Empty{})
+	if err != nil {
+		return "", false, err
+	}
+	line, err := cdp.Call(ctx, c.browser, browser.GetBrowserCommandLine, cdp.Empty{})
+	return version.Product, !slices.Contains(line.Arguments, "--no-sandbox"), err
+}
+
+// onEvent runs on chromedp's reader, so it must not wait for the browser.
+func (c *Chrome) onEvent(event any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed || c.tab == nil {
+		return
+	}
+	if c.onPageEvent(event) || c.onNetworkEvent(event) {
+		c.notify()
+	}
+}

@@ -1,0 +1,89 @@
+package chrome
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/chromedp/chromedp"
+)
+
+// command says how Chrome is run. chromedp's default flags are not used: they
+// switch off protections that a page with a password on it should keep.
+func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
+	flags := []string{
+		"enable-automation", "no-first-run", "no-default-browser-check",
+		"password-store=basic", "use-mock-keychain",
+		"disable-background-networking", "disable-component-update", "disable-sync", "disable-breakpad",
+		"disable-default-apps", "disable-extensions", "disable-field-trial-config",
+		"disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,Translate,MediaRouter,OptimizationHints," +
+			"AutofillServerCommunication,NetworkTimeServiceQuerying",
+	}
+	if o.Window {
+		flags = append(flags, "window-size=1100,850", "ozone-platform-hint=auto")
+	} else {
+		flags = append(flags,
+			"headless", "window-size=1280,900", "mute-audio", "disable-gpu", "disable-dev-shm-usage",
+			"blink-settings=imagesEnabled=false", "disable-remote-fonts",
+			// Every frame is then reached through the one tab, as in a headless shell.
+			"disable-site-isolation-trials",
+		)
+	}
+	if o.Proxy != nil {
+		flags = append(flags, "proxy-server="+strings.TrimSuffix(o.Proxy.Scheme, "h")+"://"+o.Proxy.Host)
+	}
+
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(o.Path),
+		chromedp.UserDataDir(filepath.Join(dir, "profile")),
+		chromedp.Flag("no-sandbox", !CanSandbox()),
+		chromedp.NoInheritEnv,
+		chromedp.Env(o.environment(dir)...),
+		chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) {
+			cmd.Dir = dir
+			// In a group of its own, Chrome misses the terminal's Ctrl-C, and
+			// one signal ends all of its processes.
+			cmd.SysProcAttr = processAttributes()
+			cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+		}),
+	}
+	for _, flag := range flags {
+		if name, value, ok := strings.Cut(flag, "="); ok {
+			options = append(options, chromedp.Flag(name, value))
+		} else {
+			options = append(options, chromedp.Flag(name, true))
+		}
+	}
+	return options
+}
+
+// CanSandbox is false for root, as whom Chrome refuses to start with its sandbox.
+func CanSandbox() bool { return os.Geteuid() != 0 }
+
+func (o Options) environment(dir string) []string {
+	// Chrome makes a socket under TMPDIR, and dies if that path is over 107
+	// bytes. It runs in dir, so a relative path is as good and always short.
+	env := []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=."}
+	home, _ := os.UserHomeDir()
+	if runtime.GOOS == "darwin" {
+		return append(env, "HOME="+home)
+	}
+	env = append(env, "HOME="+dir)
+	if !o.Window {
+		return env
+	}
+	// Of two values the later counts, so this one is only X11's default.
+	env = append(env, "XAUTHORITY="+filepath.Join(home, ".Xauthority"))
+	for _, name := range []string{
+		"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_SESSION_TYPE", "XDG_CURRENT_DESKTOP",
+		"DBUS_SESSION_BUS_ADDRESS", "LANG", "LANGUAGE", "LC_ALL", "GTK_IM_MODULE", "XMODIFIERS", "GDK_SCALE",
+	} {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}

@@ -1,0 +1,93 @@
+package chrome
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const profilePrefix = "signedin-chrome-"
+
+// profile is a throwaway folder. Its owner holds a lock on it, which the kernel
+// drops however the owner dies.
+type profile struct{ dir *os.File }
+
+var errTaken = errors.New("the profile is in use or gone")
+
+func newProfile(workDir string) (*profile, error) {
+	workDir, err := filepath.Abs(workDir)
+	if err == nil {
+		err = os.MkdirAll(workDir, 0o700)
+	}
+	for err == nil {
+		var path string
+		if path, err = os.MkdirTemp(workDir, profilePrefix); err != nil {
+			break
+		}
+		// A sweep can take the folder before it is locked.
+		if p, err := lockProfile(path); !errors.Is(err, errTaken) {
+			return p, err
+		}
+	}
+	return nil, err
+}
+
+func lockProfile(path string) (*profile, error) {
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, errTaken
+		}
+		return nil, err
+	}
+	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		_, err = os.Lstat(path)
+	}
+	if err == nil {
+		return &profile{dir}, nil
+	}
+	dir.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, fs.ErrNotExist) {
+		return nil, errTaken
+	}
+	return nil, fmt.Errorf("locking %s: %w", path, err)
+}
+
+func (p *profile) path() string { return p.dir.Name() }
+
+// remove keeps trying for a moment, since a dying Chrome may still add a file.
+func (p *profile) remove() error {
+	defer p.dir.Close()
+	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if err := os.RemoveAll(p.path()); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// Sweep removes the profiles under workDir whose owners have died.
+func Sweep(workDir string) error {
+	entries, err := os.ReadDir(workDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), profilePrefix) {
+			continue
+		}
+		p, failure := lockProfile(filepath.Join(workDir, entry.Name()))
+		if failure == nil {
+			failure = p.remove()
+		}
+		// In a shared folder, another user's profiles are not ours to judge.
+		if !errors.Is(failure, errTaken) && !errors.Is(failure, fs.ErrPermission) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+// Reading a page as it is drawn: through shadow roots and slots.
+
+const closedRoots = new WeakMap();
+const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
+
+// adoptRoot is given the closed shadow roots, which only the browser can find.
+function adoptRoot(root) {
+  closedRoots.set(root.host, root);
+}
+
+// parents holds the drawn tree as of the last walk.
+let parents = new WeakMap();
+const parentOf = (element) => parents.get(element);
+
+function childrenOf(node) {
+  const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
+  return assigned.length ? assigned : (shadowOf(node) ?? node).childNodes;
+}
+
+const isOpaque = (element) => ["script", "style", "template", "noscript", "head"].includes(element.localName);
+
+// walk returns every element in drawing order.
+function walk() {
+  parents = new WeakMap();
+  const elements = [];
+  const visit = (element) => {
+    elements.push(element);
+    if (element.localName === "svg") return;
+    for (const child of childrenOf(element)) {
+      if (!(child instanceof Element) || isOpaque(child)) continue;
+      parents.set(child, element);
+      visit(child);
+    }
+  };
+  if (document.documentElement) visit(document.documentElement);
+  return elements;
+}
+
+// lineage returns an element and its ancestors, innermost first.
+function lineage(element) {
+  const line = [];
+  for (; element; element = parentOf(element)) line.push(element);
+  return line;
+}
+
+const closest = (element, selector) => lineage(element).find((e) => e.matches(selector));
+const within = (scope, element) => lineage(element).includes(scope);
+const attributes = (element, ...names) => names.map((name) => element.getAttribute(name) ?? "").join(" ");
+
+// best returns the item with the highest score, the first among equals.
+const best = (items) => items.reduce((a, b) => (a && a.score >= b.score ? a : b), undefined);
+
+// isShown reports whether a person could see an element, by scrolling at most.
+// Traps for robots and the later panels of a wizard fail one of these tests.
+function isShown(element, { transparent = false } = {}) {
+  if (!element.checkVisibility({ visibilityProperty: true, opacityProperty: !transparent })) return false;
+  const box = element.getBoundingClientRect();
+  if (box.width < 4 || box.height < 4 || box.bottom + scrollY < 0) return false;
+  if (box.right + scrollX < 0 || box.left > Math.max(innerWidth, document.documentElement.scrollWidth)) return false;
+  for (const outer of lineage(element)) {
+    if (outer === document.body) break;
+    const style = getComputedStyle(outer);
+    if (style.clip === "rect(0px, 0px, 0px, 0px)" || style.clipPath === "inset(50%)") return false;
+    if (outer !== element && style.display !== "contents" && style.display !== "inline" && /hidden|clip/.test(style.overflowX)) {
+      const frame = outer.getBoundingClientRect();
+      if (Math.min(frame.right, box.right) - Math.max(frame.left, box.left) < 2 || frame.height < 2) return false;
+    }
+    if (style.position === "fixed") return box.left < innerWidth;
+  }
+  return true;
+}
+
+const isDisabled = (element) => element.matches(":disabled") || Boolean(closest(element, "[aria-disabled=true]"));
+
+// textOf returns the start of an element's text, less what is not drawn inside it.
+function textOf(element, limit = 200) {
+  let text = "";
+  const drawn = element.checkVisibility();
+  const visit = (node) => {
+    for (const child of childrenOf(node)) {
+      if (text.length > limit) return;
+      if (child instanceof Text) text += child.data.replace(/\s+/g, " ");
+      if (!(child instanceof Element) || isOpaque(child)) continue;
+      if (drawn && !child.checkVisibility() && getComputedStyle(child).display === "none") continue;
+      text += ` ${child.getAttribute("alt") ?? ""}`;
+      visit(child);
+      text += " ";
+    }
+  };
+  visit(element);
+  return text.trim();
+}
+
+// withHosts returns a control and the custom elements that only wrap it, which
+// is where component libraries keep its name and label.
+function withHosts(element) {
+  const host = element.getRootNode().host;
+  const wraps = host && element.getRootNode().querySelectorAll(element.localName).length === 1 &&
+    !element.getRootNode().querySelector(element.localName === "input" ? "form" : "form, input");
+  return wraps ? [element, host] : [element];
+}
+
+// labelOf is what a person reads on or beside a control.
+function labelOf(element) {
+  const parts = withHosts(element).flatMap((e) => {
+    const named = (e.getAttribute("aria-labelledby") ?? "").split(" ").map((id) => e.getRootNode().getElementById?.(id));
+    const labels = [...(e.labels ?? []), ...named, e !== element || !e.matches("input") ? e : null].filter(Boolean);
+    const value = e.matches("input:is([type=submit], [type=button])") ? e.value : "";
+    return [...labels.map((label) => textOf(label)), value, attributes(e, "aria-label", "placeholder", "title", "label", "alt")];
+  });
+  return plain([...new Set(parts.map((part) => part.trim()))].join(" "));
+}
+
+// namesOf is what the page's author calls an element, which is often English
+// whatever the page's language.
+const namesOf = (element) =>
+  plain(withHosts(element).map((e) => attributes(e, "id", "name", "data-testid", "data-test", "data-action", "data-provider", "formcontrolname")).join(" "));
+
+const classesOf = (element) => plain(attributes(element, "class"));
+
+// addressOf returns the URL in an attribute, if it leads anywhere.
+function addressOf(element, name) {
+  const value = element.getAttribute(name)?.trim();
+  const url = value && value !== "#" ? URL.parse(value, document.baseURI) : null;
+  return url?.protocol.startsWith("http") ? url : null;
+}
+
+const routeOf = (url) => plain(url.pathname + " " + url.hash.split("?")[0]);
+
+// isButton includes the plain elements that pages dress up as buttons.
+function isButton(element) {
+  if (element.matches("button, a, summary, input:is([type=submit], [type=button], [type=image]), [role=button], [role=tab], [role=link], [role=menuitem]")) {
+    return !shadowOf(element)?.querySelector("button, a");
+  }
+  if (!element.matches("div, span, li, p, label") || element.control || element.childElementCount > 3) return false;
+  if (element.querySelector("a, button, input") || closest(element, "a, button, [role=button], [role=checkbox]")) return false;
+  const points = (e) => e && getComputedStyle(e).cursor === "pointer";
+  return element.hasAttribute("onclick") || (points(element) && !points(parentOf(element)));
+}
+
+// click goes to the element itself and not to a point on the screen, so that it
+// cannot land on anything else that moves in between.
+function click(element) {
+  const box = element.getBoundingClientRect();
+  const event = {
+    bubbles: true, cancelable: true, composed: true, view: window, detail: 1, isPrimary: true, pointerType: "mouse", pointerId: 1,
+    clientX: box.left + box.width / 2, clientY: box.top + box.height / 2,
+  };
+  element.dispatchEvent(new PointerEvent("pointerdown", { ...event, buttons: 1 }));
+  if (element.dispatchEvent(new MouseEvent("mousedown", { ...event, buttons: 1 }))) element.focus({ preventScroll: true });
+  element.dispatchEvent(new PointerEvent("pointerup", event));
+  element.dispatchEvent(new MouseEvent("mouseup", event));
+  element.dispatchEvent(new PointerEvent("click", event));
+}

@@ -1,0 +1,184 @@
+// The functions that Go calls. They act on what the last survey found.
+
+let found = { form: undefined, openers: [], banner: undefined };
+const typed = new Map(); // field to the text put in it
+let heldBack = false;
+
+// survey reads the page. Its result is the type "view" in view.go.
+function survey(request) {
+  const view = { origin: self.origin, url: location.href, parsed: document.readyState !== "loading" };
+  for (const [name, selector] of Object.entries(request.selectors)) {
+    try {
+      if (selector) document.createDocumentFragment().querySelector(selector);
+    } catch {
+      return { ...view, badSelector: name };
+    }
+  }
+  if (!document.body || innerWidth < 10 || innerHeight < 10) return { ...view, blank: true };
+
+  const page = new Page(request);
+  const foreign = !request.origins.includes(self.origin);
+  const form = findForm(page, request.passwordSent);
+  found = {
+    form,
+    openers: foreign || (form?.score >= SURE && form.step !== "user") ? [] : findOpeners(page, form, request),
+    banner: foreign && window === top ? undefined : findBannerButton(page, form),
+  };
+  Object.assign(view, {
+    openers: found.openers.map(({ key, url, score }) => ({ key, url, sure: score >= SURE, faint: score < 2 })),
+    banner: Boolean(found.banner),
+    humanCheck: hasHumanCheck(page, form, foreign && window !== top),
+    blank: !page.buttons.length && !page.fields.length && textOf(document.body).length < 40,
+    logInPage: says.logIn(routeOf(location)),
+  });
+  if (!form) return view;
+
+  const fields = [form.user, form.password].filter((field) => field && isWritable(field));
+  const owner = formOf(fields.at(-1) ?? form.scope);
+  const action = (form.submit && addressOf(form.submit, "formaction")) ?? (owner && addressOf(owner, "action"));
+  return {
+    ...view,
+    step: form.step,
+    sure: form.score >= SURE,
+    likely: form.score >= 1,
+    hasUser: fields.includes(form.user),
+    boxes: form.boxes?.length ?? 0,
+    action: action?.origin ?? "",
+    filled: fields.every((field) => typed.get(field) === field.value),
+    button: !form.submit ? "" : isDisabled(form.submit) ? "disabled" : "ready",
+    rejected: showsError(page, form),
+    heldBack,
+  };
+}
+
+// Some pages keep an empty field read-only until it has the focus, against autofill.
+const isWritable = (field) => !field.disabled && !(field.readOnly && field.value && !typed.has(field));
+
+function takeFocus(field) {
+  field.focus();
+  return field.isConnected && field.getRootNode().activeElement === field;
+}
+
+// fill types into the user or the password field. The origin is checked and the
+// text goes in within one task, so nothing can navigate in between.
+function fill({ role, text, origins }) {
+  const field = found.form?.[role];
+  if (!origins.includes(self.origin) || !field || !takeFocus(field)) return false;
+  if (role === "password") holdBackPlainSubmit(field);
+  // Frameworks ignore an input event that leaves the value as it was.
+  field.select();
+  if (field.value) document.execCommand("delete");
+  if (field.getRootNode().activeElement !== field) return false;
+  document.execCommand("insertText", false, text);
+  // A page may tidy a user name as it is typed. A password must arrive whole.
+  if (role === "password" ? field.value !== text : !field.value) {
+    field.value = text;
+    field.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true, inputType: "insertText" }));
+  }
+  field.dispatchEvent(new KeyboardEvent("keyup", { bubbles: true, composed: true, key: "End" }));
+  field.blur();
+  if (role === "password" && field.value !== text) return false;
+  typed.set(field, field.value);
+  return true;
+}
+
+// Until its script has taken over, a form with no method would put the password
+// in the address, and so in the site's logs.
+function holdBackPlainSubmit(field) {
+  heldBack = false;
+  const root = formOf(field)?.getRootNode();
+  (root === document ? window : root)?.addEventListener("submit", onSubmit);
+}
+
+function onSubmit(event) {
+  const method = event.submitter?.getAttribute("formmethod") ?? event.target.getAttribute("method") ?? "get";
+  if (event.defaultPrevented || method.toLowerCase() !== "get" || /^javascript:/i.test(attributes(event.target, "action"))) return;
+  event.preventDefault();
+  heldBack = true;
+}
+
+function tick() {
+  const box = found.form?.tick;
+  if (!box || isTicked(box) || isDisabled(box)) return false;
+  click(box);
+  return true;
+}
+
+// focusBox readies the box for the nth character of a code, which comes as a key stroke.
+function focusBox({ index, origins }) {
+  const boxes = found.form?.boxes ?? [];
+  const box = boxes[Math.min(index, boxes.length - 1)];
+  if (!origins.includes(self.origin) || !box) return false;
+  typed.set(box, undefined);
+  if (index > 0 && boxes.length === 1 && box.getRootNode().activeElement === box) return true;
+  // Some rows keep the focus on a box of their own choice.
+  if (!takeFocus(box) && !boxes.includes(box.getRootNode().activeElement)) return false;
+  if (box.value) box.select();
+  return true;
+}
+
+// submit presses the form's button. With none, it readies the form for the
+// Enter key, unless that would press some other button.
+function submit() {
+  const form = found.form;
+  const field = form?.password ?? form?.user ?? form?.boxes.at(-1);
+  if (!field?.isConnected) return "";
+  if (form.submit?.isConnected) {
+    click(form.submit);
+    return "pressed";
+  }
+  const other = [...(field.form?.elements ?? [])].find((e) => e.type === "submit" && isShown(e));
+  return !other && takeFocus(field) ? "enter" : "";
+}
+
+function follow(key) {
+  const element = found.openers.find((opener) => opener.key === key)?.element;
+  if (!element?.isConnected) return false;
+  if (element.matches("a[target]:not([target=_top], [target=_parent])")) element.target = "_self";
+  click(element);
+  return true;
+}
+
+function closeBanner() {
+  if (!found.banner?.isConnected) return false;
+  pressed.add(found.banner);
+  click(found.banner);
+  return true;
+}
+
+const ownOrigin = () => self.origin;
+
+// mask blacks out the secret fields, and any text in which the page repeats a secret.
+function mask(secrets) {
+  const holdsSecret = (text) => secrets.some((secret) => text.includes(secret));
+  for (const element of walk()) {
+    const secret = element.matches("input, textarea") &&
+      (isPassword(element) || holdsSecret(element.value) || (typed.has(element) && typed.get(element) === undefined));
+    if (secret) {
+      const black = { transition: "none", color: "#000", "-webkit-text-fill-color": "#000", background: "#000", opacity: "1", filter: "brightness(0)" };
+      for (const [name, value] of Object.entries(black)) element.style.setProperty(name, value, "important");
+    }
+    for (const node of childrenOf(element)) {
+      if (node instanceof Text && holdsSecret(node.data)) node.data = secrets.reduce((text, s) => text.replaceAll(s, "█████"), node.data);
+    }
+  }
+  return true;
+}
+
+// Go is told of the first change at once, and of a stream of them a few times a second.
+{
+  let resting = false;
+  let missed = false;
+  const report = () => {
+    missed = resting;
+    if (resting) return;
+    resting = true;
+    globalThis.pageChanged?.("");
+    setTimeout(() => {
+      resting = false;
+      if (missed) report();
+    }, 50);
+  };
+  new MutationObserver(report).observe(document, { subtree: true, childList: true, attributes: true });
+  document.addEventListener("readystatechange", () => globalThis.pageChanged?.(""));
+}

@@ -1,0 +1,101 @@
+// What things are called. Words only add to or take from the evidence of a
+// page's structure, so a language that is missing here still has a chance.
+
+// plain folds case, accents, camelCase and punctuation: "Se-Connecter" and
+// "seConnecter" both become "se connecter".
+function plain(text) {
+  return text
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .replace(/[\s!-/:-@[-`{-~’‘“”«»…·→←]+/g, " ")
+    .trim();
+}
+
+// words returns a test of plain text for any entry of a comma-separated list.
+// An entry is a whole word or phrase; with a final * it is the start of one.
+function words(list) {
+  let pattern;
+  const source = (entry) => plain(entry).replaceAll(" ", " ?") + (entry.endsWith("*") ? "" : "(?![a-z])");
+  return (text) => {
+    pattern ??= new RegExp(`(?<![a-z])(?:${list.split(",").map((entry) => source(entry.trim())).join("|")})`);
+    return pattern.test(text);
+  };
+}
+
+const says = {
+  logIn: words(`log in, sign in, log on, sign on, log me in, sign me in, authenticate, session new, sessions new,
+    anmelden, anmeldung, einloggen, connexion, connecter, connectez vous, identifier vous, s'identifier,
+    iniciar sesión, inicia sesión, inicio de sesión, entrar, acceder, acceso, ingresar, ingresa, iniciar sessão, acessar,
+    accedi, accesso, entra, inloggen, aanmelden, logga in, logg inn, log ind, kirjaudu, kirjautu*, zaloguj*, logowanie,
+    přihlásit, přihlášení, prihlásiť, bejelentkez*, belépés, autentificare, conectare, prijava, prijavi*, giriş, oturum aç*,
+    masuk, đăng nhập, войти, вход, увійти, вхід, влез, σύνδεση, είσοδος, ログイン, サインイン, 登录, 登入, 登錄, 로그인,
+    تسجيل الدخول, دخول, ورود, התחבר, כניסה, लॉग इन, लॉगिन, साइन इन, เข้าสู่ระบบ`),
+  signUp: words(`sign up, sign me up, regist*, create account, create an account, create your account, create my account,
+    create a free account, create free account, new account, join, get started, start free, free trial, start trial, try free,
+    konto erstellen, konto anlegen, inscri*, créer un compte, créer mon compte, crear cuenta, crear una cuenta, criar conta,
+    cadastr*, iscriviti, crea account, crea un account, account aanmaken, skapa konto, opprett*, opret*, rekisteröidy, luo tili,
+    zarejestruj*, rejestracja, załóż konto, regisztr*, înregistr*, kayıt ol, kaydol, üye ol, daftar, đăng ký, регистр, реєстр,
+    создать аккаунт, εγγραφή, 新規登録, 会員登録, アカウント作成, 注册, 註冊, 회원가입, إنشاء حساب, הרשמה, สมัคร`),
+  logOut: words(`log out, sign out, log off, abmelden, déconnexion, cerrar sesión, sair, esci, выйти, ログアウト, 退出`),
+  next: words(`continue, next, submit, proceed, go, enter, ok, unlock, weiter, fortfahren, absenden, continuer, suivant, valider,
+    continuar, siguiente, próximo, avançar, avanti, continua, volgende, doorgaan, verder, nästa, fortsätt, neste, næste, seuraava,
+    jatka, dalej, další, pokračovat, tovább, devam, ileri, lanjut*, tiếp*, далее, продолжить, далі, 次へ, 続行, 続ける, 下一步,
+    继续, 繼續, 다음, 계속, التالي, متابعة, המשך`),
+  verify: words(`verif*, confirm*, validate, bestätigen, prüfen, vérifier, conferma, bevestig*, potwierdź, doğrula,
+    подтвердить, 確認, 認証, 验证, 确认, 확인, تحقق`),
+  forgot: words(`forgot*, reset, recover*, lost, trouble, can't, help, vergessen, oublié*, olvid*, esquec*, dimentica*, vergeten,
+    glömt, glemt, unohtu*, unohdit*, nie pamiętam, zapomn*, unuttum, lupa, quên, забыли, забули, 忘, 찾기, نسيت, שכח`),
+  provider: words(`google, github, git hub, gitlab, apple, microsoft, facebook, twitter, linked in, discord, slack, okta, yahoo,
+    amazon, twitch, spotify, wechat, kakao, naver, yandex, with x, sso, saml, oauth*, oidc, single sign on, social, wallet, 微信`),
+  singleSignOn: words(`sso, saml, oidc, single sign on`),
+  noPassword: words(`passkey*, pass key, security key, webauthn, magic, link, passwordless, without password, without a password,
+    qr, sms, send code, send a code, send me, email me, with a code, with code, one time, guest, demo, lien, enlace, ссылк, リンク`),
+  withOther: words(`in with, continue with, in using, in via, mit, avec, con, com, met, через`),
+  aside: words(`cancel, back, close, clear, change, edit, resend, not you, skip, another, different, backup, show, hide, reveal,
+    toggle, visibility, eye, abbrechen, zurück, anzeigen, annuler, retour, afficher, cancelar, volver, voltar, mostrar, annulla,
+    indietro, mostra, отмена, назад, показать, 戻る, 表示, 取消, 返回, 显示, 취소`),
+
+  user: words(`user*, login, log in, account, identifier, identity, e mail, mail, uid, benutzer*, nutzer*, utilisateur, identifiant,
+    courriel, usuario, correo, utente, gebruiker*, användar*, bruker*, käyttäjä*, sähköposti*, e post*, użytkownik*, kullanıcı*,
+    логин, почта, пользовател, メール, ユーザー, 用户, 账号, 帳號, 邮箱, 아이디, 이메일, البريد, المستخدم`),
+  password: words(`password, passwort, kennwort, mot de passe, contraseña, senha, wachtwoord, lösenord, passord, adgangskode,
+    salasana*, hasł*, heslo, heslem, jelsz*, şifre*, parola, парол, パスワード, 密码, 密碼, 비밀번호, كلمة المرور, credentials`),
+  otherField: words(`search*, query, q, newsletter*, subscri*, mailing, mailchimp, waitlist, wait list, notify, updates, digest, coupon,
+    promo*, invit*, referral, contact, feedback, comment*, message, suche*, abonn*, recherche*, infolettre, buscar, suscri*, boletín,
+    pesquis*, assin*, cerca, zoek*, nieuwsbrief, nyhetsbrev, prenumer*, uutiskirje*, szukaj, bülten*, поиск, подпис, рассылк,
+    検索, 購読, メルマガ, 搜索, 订阅, 검색, 구독`),
+  account: words(`account, my account, profile, member*, portal, dashboard, console, open app, launch app, go to app, user menu, konto,
+    compte, espace client, cuenta, conta, кабинет, マイページ, アカウント, 账户`),
+  menu: words(`menu, hamburger, navigation, more options, other options, other ways, menü, меню, メニュー, 菜单`),
+
+  remember: words(`remember*, keep me, stay, persist*, trust*, don't ask, do not ask, bleiben, merken, vertrau*, souvenir, rester,
+    confiance, recordar*, recuérda*, mantener, confiar, lembr*, manter, ricorda*, resta, onthoud*, blijf, kom ihåg, husk, muista*,
+    zapamiętaj, hatırla, ingat, запомнить, доверя, 保持, 記憶, 信頼, 记住, 記住, 信任, 자동 로그인, 유지, تذكر, זכור`),
+  otherChoice: words(`terms, agree*, accept*, privacy, consent, marketing, offers, news, public, shared, don't remember, do not remember,
+    agb, öffentlich*, conditions, términos, termos, соглас, чужой, 同意`),
+
+  code: words(`code, otp, totp, 2fa, mfa, two factor, one time, authenticator, verif*, token, pin, passcode, código, codice, kod, kode,
+    koodi, код, コード, 验证码, 驗證碼, 코드, 인증, رمز, קוד`),
+  authenticator: words(`authenticator*, authentication app, totp, authentifizierungs app, autenticador`),
+  spareCode: words(`backup, recovery`),
+
+  consent: words(`cookie*, consent*, gdpr, privacy, tracking, onetrust, cmp, datenschutz, einwilligung, confidentialité, traceurs,
+    privacidad*, eväste*, kakor, ciasteczk*, çerez*, süti*, куки, クッキー, 쿠키`),
+  decline: words(`reject*, declin*, deny, refus*, disagree, necessary, essential*, required only, only required, no thanks, not now, opt out,
+    do not accept, don't accept, without accepting, ablehnen, notwendig*, essenziell*, erforderlich*, sans accepter, nécessaires, rechaz*,
+    necesarias, rejeit*, recus*, necessári*, rifiut*, senza accettare, weiger*, afwijzen, noodzakelijk*, avvisa, neka, avvis, afvis, nödvändig*,
+    nødvendig*, hylkää, välttämät*, odrzuć*, niezbędne, odmítnout, elutasít*, reddet, tolak, từ chối, отклонить, отказ, необходим,
+    відхилити, απόρριψη, 拒否, 拒绝, 拒絕, 거부, رفض, דחה`),
+  dismiss: words(`close, dismiss, later, skip, x, ×, ✕, ✖, schließen, fermer, cerrar, fechar, chiudi, sluiten, закрыть, 閉じる, 关闭, 닫기`),
+  accept: words(`accept*, agree, allow*, ok, okay, got it, understand, understood, continue, akzeptieren, zustimmen, verstanden,
+    einverstanden, acept*, entendido, aceit*, accett*, akkoord, godkänn*, hyväksy*, akceptuj*, kabul, принять, 同意, 接受, 동의`),
+
+  humanCheck: words(`captcha*, recaptcha*, hcaptcha*, turnstile, altcha, geetest, arkose*, funcaptcha, challenges cloudflare,
+    human check, human verification, security challenge, bot check`),
+  proveHuman: words(`not a robot, not a bot, you are human, you are a human, you're human, you're a human, i am human, i'm human, are you human,
+    are you a robot, press and hold, press hold, slide to verify, complete the puzzle, characters you see, characters in the image, kein roboter,
+    ein mensch, pas un robot, êtes humain, no soy un robot, eres humano, não sou um robô, non sono un robot, geen robot, не робот,
+    ロボットではありません, 人机验证, 人机身份验证, 로봇이 아닙니다`),
+};
