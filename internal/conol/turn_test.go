@@ -82,7 +82,7 @@ func TestEveryReportedStream(t *testing.T) {
 		"string content": {StringContent: true}, "untyped parts": {UntypedParts: true},
 		"closed": {Close: true}, "no done": {NoDone: true}, "no done, closed": {NoDone: true, Close: true},
 		"no done, closed, gzip":  {NoDone: true, Close: true, Gzip: true},
-		"stopped early":          {NoDone: true, StoppedEarly: true, Pace: 3 * time.Second},
+		"stopped early":          {NoDone: true, StoppedEarly: true, Pace: 1900 * time.Millisecond},
 		"slow":                   {Pace: 20 * time.Second},
 		"cut":                    {CutEvery: 2},
 		"cut, replayed":          {CutEvery: 3, Replay: true},

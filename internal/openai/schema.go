@@ -95,7 +95,9 @@ func (s *schema) validate(data []byte) error {
 		return errors.New("checking it would take too long")
 	}
 	if err := s.resolved.Validate(value); err != nil {
-		return errors.New(clip(strings.ReplaceAll(strings.TrimPrefix(err.Error(), "validating root: "), "validating ", "")))
+		// A model reads this, in the repair turn.
+		plainer := strings.NewReplacer("validating root: ", "", "validating /", "/", "<invalid reflect.Value>", "null")
+		return errors.New(clip(plainer.Replace(err.Error())))
 	}
 	return nil
 }
