@@ -300,6 +300,11 @@ func fuzzFrom(f *testing.F, formats ...string) {
 }
 
 func FuzzNetscape(f *testing.F) { fuzzFrom(f, "netscape") }
-func FuzzJSON(f *testing.F)     { fuzzFrom(f, "playwright", "cookie-editor", "json") }
 func FuzzHeader(f *testing.F)   { fuzzFrom(f, "header") }
 func FuzzCurl(f *testing.F)     { fuzzFrom(f, "curl") }
+
+func FuzzJSON(f *testing.F) {
+	f.Add(txt(`{"cookies":[{"name":"a","domain":"@","expires":2e9,"partitionKey":{}}]}`))
+	f.Add(txt(`[{"raw":"YT3/","domain":"@","host_only":true}]`))
+	fuzzFrom(f, "playwright", "cookie-editor", "json")
+}
