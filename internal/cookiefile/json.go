@@ -137,7 +137,7 @@ func (col *collector) readList(dec *json.Decoder, body string) error {
 			col.foreign++
 		case !utf8.ValidString(source): // the decoder would alter the value
 			col.warn(at, "it is not UTF-8")
-		case b.OwnHostOnly != nil:
+		case b.OwnHostOnly != nil && b.Name != nil:
 			col.format = formatJSON
 			col.addPlain(at, source)
 		case err != nil || b.Name == nil || c.Domain == "":

@@ -305,6 +305,6 @@ func FuzzCurl(f *testing.F)     { fuzzFrom(f, "curl") }
 
 func FuzzJSON(f *testing.F) {
 	f.Add(txt(`{"cookies":[{"name":"a","domain":"@","expires":2e9,"partitionKey":{}}]}`))
-	f.Add(txt(`[{"raw":"YT3/","domain":"@","host_only":true}]`))
+	f.Add(txt(`[{"name":"","raw":"YT3/","domain":"@","host_only":true}]`))
 	fuzzFrom(f, "playwright", "cookie-editor", "json")
 }
