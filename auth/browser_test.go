@@ -74,13 +74,17 @@ func (tr *trial) succeed(t testing.TB) session.Jar {
 func (tr *trial) fail(t testing.TB, want session.Cause) *session.Failure {
 	t.Helper()
 	_, f := tr.run(t.Context(), t)
+	expectCause(t, f, want)
+	return f
+}
+
+func expectCause(t testing.TB, f *session.Failure, want session.Cause) {
+	t.Helper()
 	if f == nil {
 		t.Fatalf("signed in, want %s", want)
-	}
-	if f.Cause != want {
+	} else if f.Cause != want {
 		t.Fatalf("got %s (%s), want %s", f.Cause, f.Reason, want)
 	}
-	return f
 }
 
 func (tr *trial) expectPasswords(t testing.TB, want int) {

@@ -139,8 +139,10 @@ func (s *signIn) open(ctx context.Context, url string) {
 func (s *signIn) look(ctx context.Context) error {
 	ctx, cancel := s.chrome.UntilResponse(ctx)
 	defer cancel()
+	began := time.Now()
 	v, err := look(ctx, s.chrome, s.survey)
 	s.status = s.chrome.Status()
+	s.status.Loading = s.status.Loading || s.status.Loaded.After(began) // the view may predate what arrived
 	if err == nil {
 		if v.outline() != s.view.outline() {
 			s.moved = time.Now()
@@ -196,8 +198,8 @@ func (s *signIn) act(ctx context.Context) *session.Failure {
 }
 
 // do runs one of the page script's actions that take no argument.
-func (s *signIn) do(ctx context.Context, frame chrome.Frame, action string) bool {
-	return perform[bool](ctx, s, frame, action, struct{}{})
+func (s *signIn) do(ctx context.Context, frame chrome.Frame, action string) {
+	perform[bool](ctx, s, frame, action, struct{}{})
 }
 
 // perform runs an action. It gives the zero result if the frame has gone or

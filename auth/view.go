@@ -150,12 +150,14 @@ func look(ctx context.Context, c *chrome.Chrome, request survey) (view, error) {
 		if v.Banner && !around.Banner {
 			around.Banner, around.bannerFrame = true, frame
 		}
+		around.Parsed = v.Parsed && (frame.Top || around.Parsed)
 		around.HumanCheck = around.HumanCheck || v.HumanCheck
 		for _, o := range v.Openers {
 			o.frame = frame
 			around.Openers = append(around.Openers, o)
 		}
 	}
-	best.Banner, best.bannerFrame, best.HumanCheck, best.Openers = around.Banner, around.bannerFrame, around.HumanCheck, around.Openers
+	best.Parsed, best.HumanCheck, best.Openers = around.Parsed, around.HumanCheck, around.Openers
+	best.Banner, best.bannerFrame = around.Banner, around.bannerFrame
 	return best, nil
 }

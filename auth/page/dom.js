@@ -100,11 +100,15 @@ function withHosts(element) {
   return wraps ? [element, host] : [element];
 }
 
+function labelsOf(element) {
+  const named = attributes(element, "aria-labelledby").split(" ").map((id) => element.getRootNode().getElementById(id));
+  return [...(element.labels ?? []), ...named.filter(Boolean)];
+}
+
 // labelOf is what a person reads on or beside a control.
 function labelOf(element) {
   const parts = withHosts(element).flatMap((e) => {
-    const named = (e.getAttribute("aria-labelledby") ?? "").split(" ").map((id) => e.getRootNode().getElementById?.(id));
-    const labels = [...(e.labels ?? []), ...named, e !== element || !e.matches("input") ? e : null].filter(Boolean);
+    const labels = e.matches("input") ? labelsOf(e) : [...labelsOf(e), e];
     const value = e.matches("input:is([type=submit], [type=button])") ? e.value : "";
     return [...labels.map((label) => textOf(label)), value, attributes(e, "aria-label", "placeholder", "title", "label", "alt")];
   });

@@ -9,6 +9,13 @@ const autocompletes = (input, token) =>
 const meaningOf = (element) => `${labelOf(element)} ${namesOf(element)}`;
 const formOf = (element) => element.form ?? closest(element, "form");
 
+// isField allows a transparent input if something is drawn for it: a floating
+// label, its component, or the boxes of a code widget.
+function isField(input) {
+  if (input.matches("[tabindex='-1'][aria-hidden=true]") || !isShown(input, { transparent: true })) return false;
+  return autocompletes(input, "one-time-code") || [...withHosts(input), ...labelsOf(input)].some((e) => isShown(e));
+}
+
 // Page is one reading of the document.
 class Page {
   constructor({ selectors, user, codeOwed }) {
@@ -16,9 +23,7 @@ class Page {
     this.elements = walk();
     this.order = new Map(this.elements.map((element, i) => [element, i]));
     this.inputs = this.elements.filter((e) => e instanceof HTMLInputElement && /^(text|email|tel|number|password)$/.test(e.type));
-    // Code widgets lay one transparent input over boxes that they draw themselves.
-    this.fields = this.inputs.filter((input) =>
-      isShown(input, { transparent: autocompletes(input, "one-time-code") }) && !input.matches("[tabindex='-1'][aria-hidden=true]"));
+    this.fields = this.inputs.filter(isField);
     this.allButtons = this.elements.filter(isButton);
     this.buttons = this.allButtons.filter((button) => isShown(button));
   }

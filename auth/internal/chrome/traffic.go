@@ -3,6 +3,7 @@ package chrome
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,13 +35,13 @@ type Status struct {
 
 	// Requests under way.
 	Navigating bool
-	Loading    bool // scripts and style sheets
+	Loading    bool // scripts, style sheets and frames
 	Calling    bool // fetch and XHR
 	Posting    bool // anything but a GET, begun since the last Record
 
 	Sent     int       // documents and calls requested, and WebSocket messages sent
 	Answered int       // documents and calls answered
-	Loaded   time.Time // when a script last arrived
+	Loaded   time.Time // when a script, style sheet or frame last arrived
 	Active   time.Time // when a request last began or ended
 }
 
@@ -81,7 +82,8 @@ func (c *Chrome) Status() Status {
 }
 
 func (r request) isAsset() bool {
-	return r.kind == network.ResourceTypeScript || r.kind == network.ResourceTypeStylesheet
+	return r.kind == network.ResourceTypeScript || r.kind == network.ResourceTypeStylesheet ||
+		r.kind == network.ResourceTypeDocument && !r.top
 }
 
 func exchanges() []network.ResourceType {
@@ -160,12 +162,11 @@ func (c *Chrome) answer(id network.RequestID, response Response) bool {
 	case response.Error != "" || response.Status >= 500 || response.Status == http.StatusTooManyRequests:
 		c.status.Trouble = response
 	}
-	if r.isAsset() {
-		return false
+	if slices.Contains(exchanges(), r.kind) {
+		c.status.Answered++
 	}
 	// The body of a page or a call may stream for ever.
-	c.status.Answered++
-	return c.end(id)
+	return !r.isAsset() && c.end(id)
 }
 
 func (c *Chrome) end(id network.RequestID) bool {
@@ -173,7 +174,7 @@ func (c *Chrome) end(id network.RequestID) bool {
 	if ok {
 		delete(c.pending, id)
 		c.status.Active = time.Now()
-		if r.kind == network.ResourceTypeScript {
+		if r.isAsset() {
 			c.status.Loaded = c.status.Active
 		}
 	}
