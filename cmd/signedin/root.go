@@ -28,7 +28,7 @@ sign in, 4 no daemon.`,
 	}
 	root.SetVersionTemplate("signedin {{.Version}}\n")
 	addGroup(root, "Use a session:",
-		tokenCommand(), fetchCommand(), execCommand(), exportCommand(), refreshCommand(),
+		tokenCommand(), fetchCommand(), execCommand(), exportCommand(), refreshCommand(), askCommand(),
 	)
 	addGroup(root, "Sign in and out:", loginCommand(), importCommand(), logoutCommand())
 	addGroup(root, "Manage sites:", addCommand(), removeCommand(), reloadCommand(), statusCommand(), eventsCommand(), grantCommand())

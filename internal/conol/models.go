@@ -20,8 +20,9 @@ const catalogueTTL = 5 * time.Minute
 
 func presets() []string { return []string{"flash", "moderate", "pro", "ultra"} }
 
-// efforts are in rising order. OpenAI has all of them, and a model some or none.
-func efforts() []string {
+// Efforts returns the efforts that can be asked for, in rising order. A model
+// has some of them, or none.
+func Efforts() []string {
 	return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 }
 
@@ -117,6 +118,10 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.names(cat), nil
+}
+
+func (c *Client) names(cat *catalogue) []string {
 	names := append(slices.Sorted(maps.Keys(c.aliases())), presets()...)
 	for _, p := range cat.Presets {
 		names = append(names, p.ID)
@@ -128,8 +133,8 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool {
 		again := seen[name]
 		seen[name] = true
-		return again
-	}), nil
+		return again || printable(name) != name
+	})
 }
 
 // Choice is a model or a preset, and an effort that it supports.
@@ -143,8 +148,8 @@ type Choice struct {
 // out, because the site would take the prompt, bill for it and answer with
 // another model or not at all.
 func (c *Client) Choose(ctx context.Context, name, effort string, images bool) (Choice, error) {
-	if effort != "" && !slices.Contains(efforts(), effort) {
-		return Choice{}, c.errorf(session.ErrBadRequest, "the effort %.40q is not one of %s", effort, strings.Join(efforts(), ", "))
+	if effort != "" && !slices.Contains(Efforts(), effort) {
+		return Choice{}, c.errorf(session.ErrBadRequest, "the effort %.40q is not one of %s", effort, strings.Join(Efforts(), ", "))
 	}
 	name = cmp.Or(name, DefaultModel)
 	aliases := c.aliases()
@@ -168,7 +173,7 @@ func (c *Client) Choose(ctx context.Context, name, effort string, images bool) (
 	m, listed := cat.model(target)
 	if !listed && len(cat.Models) > 0 {
 		return Choice{}, c.errorf(ErrUnknownModel, "the site has no model %.100q", target).
-			WithHint("GET /v1/sites/%s/models lists the models; %s is the default", c.site.Name, DefaultModel)
+			WithHint("use one of %.2000s", strings.Join(c.names(cat), ", "))
 	}
 	if images && len(m.Inputs) > 0 && !slices.Contains(m.Inputs, "image") {
 		return Choice{}, c.errorf(session.ErrBadRequest, "the model %q takes no images", target)
@@ -182,7 +187,7 @@ func (cat *catalogue) effort(name, want string) string {
 	if want == "" {
 		return ""
 	}
-	scale := efforts()
+	scale := Efforts()
 	offered := scale[1 : len(scale)-1] // all that the site is known to take
 	if m, ok := cat.model(name); ok {
 		offered = m.Efforts

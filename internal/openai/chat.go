@@ -87,8 +87,8 @@ func (x *exchange) attempt(ctx context.Context, earlier *rejection) (*reply, *re
 	n := newNonce()
 	prompt := x.prompt(n, earlier)
 	if earlier == nil {
-		if len(prompt) > maxPrompt {
-			return nil, nil, session.Errorf(session.ErrTooLarge, "the conversation is over the limit of %d MiB of text", maxPrompt>>20)
+		if len(prompt) > MaxPrompt {
+			return nil, nil, session.Errorf(session.ErrTooLarge, "the conversation is over the limit of %d MiB of text", MaxPrompt>>20)
 		}
 		if err := x.prepare(ctx); err != nil {
 			return nil, nil, err

@@ -76,6 +76,8 @@ func statusOf(code session.Code) int {
 		return http.StatusForbidden
 	case session.ErrUnknownSite, session.ErrNotFound, conol.ErrUnknownModel:
 		return http.StatusNotFound
+	case session.ErrBadMethod:
+		return http.StatusMethodNotAllowed
 	case session.ErrTooLarge:
 		return http.StatusRequestEntityTooLarge
 	case conol.ErrRateLimited:

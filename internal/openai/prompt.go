@@ -8,8 +8,8 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// maxPrompt bounds the text that is sent to the site.
-const maxPrompt = 8 << 20
+// MaxPrompt bounds the text that is sent to the site.
+const MaxPrompt = 8 << 20
 
 // nonce is part of every tag in one prompt. It is drawn after the request has
 // been read, so no text in the request can hold it: none can close a block,

@@ -115,7 +115,7 @@ func TestBadRequestsReachNoSite(t *testing.T) {
 		for _, body := range []string{"", "[]", "7"} {
 			r.post("/chat/completions", body).wantError(t, 400, session.ErrBadRequest, "the request is not")
 		}
-		r.chat(history(`{"role":"user","content":"`+strings.Repeat("x", maxPrompt)+`"}`)).wantError(t, 413, session.ErrTooLarge, "8 MiB of text")
+		r.chat(history(`{"role":"user","content":"`+strings.Repeat("x", MaxPrompt)+`"}`)).wantError(t, 413, session.ErrTooLarge, "8 MiB of text")
 		if n := r.Requests(""); n != 0 {
 			t.Errorf("the site got %d requests", n)
 		}
