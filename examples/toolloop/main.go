@@ -2,7 +2,7 @@
 // the standard library alone. Its one tool reads a scheduled task from the
 // samples in tasks/.
 //
-//	export OPENAI_BASE_URL=http://127.0.0.1:7878/v1/sites/conol
+//	export OPENAI_BASE_URL=http://127.0.0.1:8765/v1/sites/conol
 //	export OPENAI_API_KEY=$(signedin grant create toolloop --site conol --scope chat)
 //	go run ./examples/toolloop "Which scheduled task changed last?"
 package main

@@ -73,15 +73,14 @@ func (c *Client) open(ctx context.Context, path, accept string, p payload) (io.R
 	if err != nil {
 		return nil, err
 	}
-	body := resp.Body
 	if strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
-		body = &gzipBody{ReadCloser: body}
+		resp.Body = &gzipBody{ReadCloser: resp.Body}
 	}
 	if resp.StatusCode/100 != 2 {
-		defer body.Close()
-		return nil, newStatusError(resp.StatusCode, resp.Header, body)
+		defer resp.Body.Close()
+		return nil, newStatusError(resp.StatusCode, resp.Header, resp.Body)
 	}
-	return body, nil
+	return resp.Body, nil
 }
 
 // gzipBody inflates a body, without waiting for its header before it is read.

@@ -141,9 +141,8 @@ func TestAnyAnswerInAnyPieces(t *testing.T) {
 }
 
 func FuzzStream(f *testing.F) {
-	for tail := range conoltest.WithoutPlace + 1 {
-		f.Add(strings.Join(conoltest.Frames(conoltest.Options{Tail: tail}, conoltest.Reply{Thinking: "Hm.", Draft: "Six", Text: "Seven.", More: []string{"Odd."}}), ""))
-	}
+	f.Add(sketch("g: U | Six") + sketch("g: U | Seven") + sketch("g: U, Seven. | Odd"))
+	f.Add(`{"from":1,"stages":[{"logFrom":2,"logs":[{"role":"assistant","type":"thinking","content":[{"text":"Hm."}]}]}]}`)
 	f.Add(sketch("a: U, One | Two; b: | x") + "message\t{\"type\":\"error\",\"error\":\"x\"}\r\n[DONE]")
 	f.Fuzz(func(t *testing.T, stream string) {
 		whole, diverged, err := assemble(strings.NewReader(stream))
@@ -175,6 +174,27 @@ func BenchmarkParse(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*len(frames)), "µs/event")
+		})
+	}
+}
+
+// BenchmarkLateEvent takes in one small event after a history that is short,
+// and after one that is long. The two should cost the same.
+func BenchmarkLateEvent(b *testing.B) {
+	for _, entries := range []int{1, 5000} {
+		b.Run(fmt.Sprintf("after-%d-entries", entries), func(b *testing.B) {
+			var tr transcript
+			take := func(line []byte) {
+				ev, _ := parseEvent(line)
+				if _, err := tr.apply(ev, nil); err != nil {
+					b.Fatal(err)
+				}
+			}
+			take([]byte(sketch("g: U" + strings.Repeat(", "+strings.Repeat("x", 1000), entries))))
+			late := []byte(sketch("g: | Seven."))
+			for b.Loop() {
+				take(late)
+			}
 		})
 	}
 }

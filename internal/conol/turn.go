@@ -61,8 +61,8 @@ func (t *Turn) Model() string { return t.model }
 // Result is a finished turn.
 type Result struct {
 	Answer, Thinking string
-	// ContextTokens is the site's count for the whole chat, its own
-	// instructions included. It is 0 if the site gave none.
+	// ContextTokens is the site's count for the whole chat. It is 0 if the site
+	// gave none.
 	ContextTokens int
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -273,6 +274,18 @@ func TestProseDoesNotWaitAndAClientMayLeave(t *testing.T) {
 		case <-closed:
 		default:
 			t.Error("the site's stream is still open")
+		}
+	})
+}
+
+func FuzzReadAnswer(f *testing.F) {
+	f.Add("data: {\"object\":\"chat.completion.chunk\"}\n\n: keep-alive\n\ndata: [DONE]\n\n")
+	f.Add("data: {\"error\":{\"code\":\"chat_failed\"}}\n\n")
+	f.Fuzz(func(t *testing.T, stream string) {
+		resp := &http.Response{Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(strings.NewReader(stream))}
+		err := ReadAnswer(resp, func(Completion, []byte) error { return nil })
+		if _, explained := errors.AsType[*session.Error](err); !explained && (err != nil || !strings.Contains(stream, "data: [DONE]\n")) {
+			t.Fatalf("got %v", err)
 		}
 	})
 }

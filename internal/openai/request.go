@@ -23,7 +23,7 @@ const MaxRequest = 32 << 20
 // what the model writes.
 const (
 	maxDepth  = 64
-	maxTokens = 1_000_000
+	maxTokens = 250_000
 )
 
 // request is the body of POST /chat/completions. A field that is not here is

@@ -99,6 +99,10 @@ func overLimits() []badRequest {
 		{userParts(repeated(maxImages+1, imagePart("data:image/png;base64,%04d"))), "messages.[0].content.[100].image_url.url", "at most 100"},
 		{hello + "," + toolWith(`{"title":"`+strings.Repeat("x", maxSchemaBytes)+`"}`), "tools.[0].function.parameters", "over the limit"},
 		{hello + "," + toolWith(`{"anyOf":[`+strings.Repeat("{},", maxSubschemas)+`{}]}`), "tools.[0].function.parameters", "over the limit"},
+		{hello + "," + toolWith(`{"properties":{"`+strings.Repeat("x", 1<<16)+`":{"anyOf":[`+repeated(200, `{"const":%d}`)+`]}}}`), "tools.[0].function.parameters", "paths"},
+		{hello + "," + toolWith(strings.Repeat(`{"not":`, 40)+`{"title":"`+strings.Repeat("x", maxSchemaBytes/8)+`"}`+strings.Repeat("}", 40)), "tools.[0].function.parameters", "deeply nested"},
+		{hello + "," + toolWith(`{"pattern":"`+strings.Repeat("x", maxPatternLen+1)+`"}`), "tools.[0].function.parameters", "4096 bytes"},
+		{hello + "," + toolWith(`{"pattern":"`+strings.Repeat("x{1000}", 500)+`"}`), "tools.[0].function.parameters", "expand"},
 	}
 }
 

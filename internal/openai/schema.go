@@ -1,13 +1,11 @@
 package openai
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"net/url"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,8 +16,18 @@ import (
 
 // The limits on all schemas of one request, together.
 const (
-	maxSchemaBytes = 2 << 20
-	maxSubschemas  = 50_000
+	maxSchemaBytes = 2 << 20 // a byte counts once for every four levels that it is nested
+	maxSubschemas  = 20_000
+	// Two things can grow far beyond the text that they come from: the paths of
+	// subschemas under a long key, and the programs of patterns that repeat.
+	maxPathBytes   = 8 << 20
+	maxPatternSize = 500_000
+	maxPatternLen  = 4096
+)
+
+var (
+	errSchemaSize  = errors.New("the request's schemas are over the limit of 2 MiB (less if deeply nested), 20,000 subschemas or 8 MiB of paths to them")
+	errPatternSize = errors.New("a pattern is over the limit of 4096 bytes, or the request's patterns expand to more than 500,000 steps")
 )
 
 // schema is a client's JSON Schema, ready to validate with.
@@ -30,7 +38,7 @@ type schema struct {
 
 // compiler compiles the schemas of one request.
 type compiler struct {
-	bytes, subschemas int
+	bytes, subschemas, pathBytes, patternSize int
 }
 
 // compile returns nil for a schema that is absent. owner is the tool whose
@@ -41,20 +49,20 @@ func (c *compiler) compile(raw jsontext.Value, owner *functionSpec) (*schema, er
 	} else if kind != '{' {
 		return nil, errors.New("a schema must be an object")
 	}
-	// The library takes some microseconds for each object, so count them first.
-	c.bytes += len(raw)
-	c.subschemas += strings.Count(string(raw), "{") + strings.Count(string(raw), "true") + strings.Count(string(raw), "false")
-	if c.bytes > maxSchemaBytes || c.subschemas > maxSubschemas {
-		return nil, fmt.Errorf("the request's schemas are over the limit of %d MiB or %d subschemas", maxSchemaBytes>>20, maxSubschemas)
+	if c.weigh(raw); c.bytes > maxSchemaBytes || c.subschemas > maxSubschemas {
+		return nil, errSchemaSize
 	}
 	root := &jsonschema.Schema{}
 	if err := root.UnmarshalJSON(raw); err != nil {
 		return nil, fmt.Errorf("not a JSON Schema: %s", clip(err.Error()))
 	}
-	nodes := flatten(nil, "", root)
+	nodes := c.flatten(nil, "", root)
+	if c.pathBytes > maxPathBytes {
+		return nil, errSchemaSize
+	}
 	s := &schema{}
 	var err error
-	if s.refs, err = linkRefs(nodes); err != nil {
+	if s.refs, err = c.linkRefs(nodes); err != nil {
 		return nil, err
 	}
 	var shownNull map[string]bool
@@ -64,7 +72,9 @@ func (c *compiler) compile(raw jsontext.Value, owner *functionSpec) (*schema, er
 	draft7 := strings.Contains(root.Schema, "draft-0")
 	for _, n := range nodes {
 		draft7 = draft7 || n.ItemsArray != nil
-		relax(n.Schema)
+		if c.relax(n.Schema); c.patternSize > maxPatternSize {
+			return nil, errPatternSize
+		}
 		if owner != nil {
 			allowDescribedNulls(n.Schema, shownNull)
 		}
@@ -80,6 +90,23 @@ func (c *compiler) compile(raw jsontext.Value, owner *functionSpec) (*schema, er
 		return nil, errors.New("the schema's references go round in a circle, or multiply")
 	}
 	return s, nil
+}
+
+// weigh charges for what the library will do to decode raw. It reads each byte
+// again at every level of nesting, and takes microseconds for each subschema.
+func (c *compiler) weigh(raw jsontext.Value) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient())
+	for {
+		start := dec.InputOffset()
+		token, err := dec.ReadToken()
+		if err != nil {
+			return
+		}
+		c.bytes += int(dec.InputOffset()-start) * max(1, dec.StackDepth()/4)
+		if kind := token.Kind(); kind == '{' || kind == 't' || kind == 'f' {
+			c.subschemas++
+		}
+	}
 }
 
 // validate checks one JSON value, which checkJSON has passed.
@@ -108,13 +135,17 @@ type node struct {
 	*jsonschema.Schema
 }
 
-func flatten(nodes []node, pointer string, s *jsonschema.Schema) []node {
+// flatten appends s and its subschemas to nodes. It stops short at maxPathBytes.
+func (c *compiler) flatten(nodes []node, pointer string, s *jsonschema.Schema) []node {
 	if s == nil {
 		return nodes
 	}
 	nodes = append(nodes, node{pointer, s})
 	for step, child := range children(s) {
-		nodes = flatten(nodes, pointer+step, child)
+		if c.pathBytes += len(pointer) + len(step); c.pathBytes > maxPathBytes {
+			break
+		}
+		nodes = c.flatten(nodes, pointer+step, child)
 	}
 	return nodes
 }
@@ -156,7 +187,7 @@ func children(s *jsonschema.Schema) iter.Seq2[string, *jsonschema.Schema] {
 
 // linkRefs finds the target of each $ref, and rewrites it as a pointer from the
 // root, so that the library goes where affordable does.
-func linkRefs(nodes []node) (map[*jsonschema.Schema]*jsonschema.Schema, error) {
+func (c *compiler) linkRefs(nodes []node) (map[*jsonschema.Schema]*jsonschema.Schema, error) {
 	targets := map[string]node{}
 	for _, n := range nodes {
 		targets["#"+n.pointer] = n
@@ -184,76 +215,10 @@ func linkRefs(nodes []node) (map[*jsonschema.Schema]*jsonschema.Schema, error) {
 		if !found {
 			return nil, fmt.Errorf("the $ref %.200q is not inside the schema; nothing is loaded from a file or URL", n.Ref)
 		}
+		if c.pathBytes += len(target.pointer); c.pathBytes > maxPathBytes {
+			return nil, errSchemaSize
+		}
 		n.Ref, refs[n.Schema] = "#"+(&url.URL{Fragment: target.pointer}).EscapedFragment(), target.Schema
 	}
 	return refs, nil
-}
-
-// relax drops the checks that the library would get wrong or refuse to make.
-func relax(s *jsonschema.Schema) {
-	// Go's regular expressions have no lookaround and no backreferences.
-	unsupported := func(pattern string) bool {
-		_, err := regexp.Compile(pattern)
-		return err != nil
-	}
-	if s.Pattern != "" && unsupported(s.Pattern) {
-		s.Pattern = ""
-	}
-	for pattern := range s.PatternProperties {
-		if unsupported(pattern) {
-			delete(s.PatternProperties, pattern)
-			s.AdditionalProperties, s.UnevaluatedProperties = nil, nil
-		}
-	}
-	// In floating point, 0.07 is no multiple of 0.01.
-	if s.MultipleOf != nil && *s.MultipleOf != math.Trunc(*s.MultipleOf) {
-		s.MultipleOf = nil
-	}
-	if nullable, _ := s.Extra["nullable"].(bool); nullable { // OpenAPI's spelling
-		allowNull(s)
-	}
-}
-
-// allowDescribedNulls lets a property be null where the tool's own words ask
-// for that. Roo Code makes every property required and strips null from its
-// type, while its descriptions go on showing "cwd": null.
-func allowDescribedNulls(s *jsonschema.Schema, shownNull map[string]bool) {
-	for _, name := range s.Required {
-		if p := s.Properties[name]; p != nil && (shownNull[name] || describesNull(p.Description)) {
-			allowNull(p)
-		}
-	}
-}
-
-func describesNull(description string) bool {
-	text := strings.ToLower(description)
-	if strings.Contains(text, "not null") || strings.Contains(text, "not be null") || strings.Contains(text, "non-null") || strings.Contains(text, "not optional") {
-		return false
-	}
-	return strings.Contains(text, "null") || strings.Contains(text, "optional")
-}
-
-// keysShownNull returns each KEY for which text has "KEY": null.
-func keysShownNull(text string) map[string]bool {
-	keys := map[string]bool{}
-	previous := ""
-	for piece := range strings.SplitSeq(text, `"`) {
-		if rest, ok := strings.CutPrefix(strings.TrimSpace(piece), ":"); ok && strings.HasPrefix(strings.TrimSpace(rest), "null") {
-			keys[previous] = true
-		}
-		previous = piece
-	}
-	return keys
-}
-
-func allowNull(s *jsonschema.Schema) {
-	if s.Type != "" {
-		s.Type, s.Types = "", []string{s.Type}
-	}
-	if s.Types != nil && !slices.Contains(s.Types, "null") {
-		s.Types = append(s.Types, "null")
-	}
-	if s.Enum != nil {
-		s.Enum = append(s.Enum, nil)
-	}
 }

@@ -50,7 +50,7 @@ func (m *meter) apply(s *jsonschema.Schema, value any, depth int) {
 	}
 	switch v := value.(type) {
 	case string:
-		m.left -= len(v) / 256
+		m.left -= len(v) * (1 + len(s.Pattern)/16) / 256
 	case []any:
 		m.quote(s, "array", v)
 		for i := 0; i < len(v) && m.left >= 0; i++ {
