@@ -92,7 +92,7 @@ or "refresh --resume". If the site does not end it, nothing changes.`,
 			if got.EndedAtSite {
 				fmt.Printf("%s: logged out\n", args[0])
 			} else {
-				fmt.Printf("%s: logged out here; the site was not told\n", args[0])
+				fmt.Printf("%s: logged out here only; a copy of the cookies may still work\n", args[0])
 			}
 			warnUnsaved(got.Status)
 			return nil

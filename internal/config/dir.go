@@ -92,8 +92,8 @@ func Create(dir, name string, f File) (*session.Site, string, error) {
 	if bad != nil {
 		return nil, "", bad.in(name)
 	}
-	if _, err := Parse(name, path, text); err != nil {
-		return nil, "", err
+	if _, err := Parse(name, path, text); err != nil || bytes.Contains(text, []byte(`\ufffd`)) {
+		return nil, "", session.Errorf(session.ErrBadConfig, "%s: a value is not text that a site file can hold", name)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, "", err

@@ -39,7 +39,7 @@ func (c *checker) fail(key, format string, args ...any) {
 // site validates f. dir is the folder that it is in.
 func (f *File) site(name, dir string) (*session.Site, *mistake) {
 	c := &checker{dir: dir}
-	if f.URL == "" {
+	if strings.TrimSpace(f.URL) == "" {
 		c.fail("url", `it is required, as in url = "https://notes.example.com"`)
 	}
 	s := &session.Site{

@@ -144,16 +144,25 @@ type Result struct {
 	Status         int
 }
 
-// Finish runs cmd to its end. It may be called from any goroutine.
-func (h *Home) Finish(cmd *exec.Cmd) Result {
-	h.T.Helper()
+// Start starts cmd, and gives its result when it ends. It may be called from any goroutine.
+func (h *Home) Start(cmd *exec.Cmd) <-chan Result {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		h.T.Errorf("%v: %v", cmd.Args, err)
-	}
-	return Result{h.T, cmd.Args[1:], stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	result, err := make(chan Result, 1), cmd.Start()
+	go func() {
+		if err == nil {
+			err = cmd.Wait()
+		}
+		if err != nil && !errors.As(err, new(*exec.ExitError)) {
+			stderr.WriteString(err.Error())
+		}
+		result <- Result{h.T, cmd.Args[1:], stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	}()
+	return result
 }
+
+// Finish runs cmd to its end.
+func (h *Home) Finish(cmd *exec.Cmd) Result { return <-h.Start(cmd) }
 
 // Run runs signedin.
 func (h *Home) Run(args ...string) Result {

@@ -1,0 +1,30 @@
+package e2e
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/signedin/signedin/internal/rig"
+)
+
+func TestPackagesKeepToTheirLayers(t *testing.T) {
+	t.Parallel()
+	const module = "github.com/signedin/signedin/"
+	for pkg, forbidden := range map[string][]string{
+		"session":      {"net/http", "os/exec", module + "internal"},
+		"auth":         {module + "store", module + "refresher", "go.etcd.io/bbolt"},
+		"store":        {module + "auth", module + "refresher", "github.com/chromedp"},
+		"refresher":    {module + "auth", module + "store", "net/http"},
+		"client":       {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt", "github.com/spf13"},
+		"cmd/signedin": {"testing", module + "internal/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote"},
+	} {
+		deps, err := exec.Command("go", "list", "-deps", module+pkg).Output()
+		rig.Must(t, err)
+		for _, prefix := range forbidden {
+			if strings.Contains(string(deps), "\n"+prefix) {
+				t.Errorf("%s depends on %s", pkg, prefix)
+			}
+		}
+	}
+}

@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Each need_* function installs something if it is
+# missing, and says so first. Debian packages go on the machine; the rest stays
+# in .tools and node_modules.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+PATH=$PWD/.tools/conda/bin:$PWD/.tools/bin:$PATH:/usr/sbin
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+die() { say "$@"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+have go || die "install Go 1.26 or later first"
+
+# need_debian PROGRAM:PACKAGE... (a PROGRAM that begins with a slash is a file)
+need_debian() {
+	local pair missing=() root=()
+	for pair; do
+		[[ -e ${pair%:*} && $pair == /* ]] || have "${pair%:*}" || missing+=("${pair#*:}")
+	done
+	((${#missing[@]})) || return 0
+	have apt-get || die "install what Debian calls ${missing[*]}, and run this again"
+	((EUID == 0)) || root=(sudo)
+	say "installing ${missing[*]} with apt-get"
+	"${root[@]}" apt-get update -qq
+	"${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Any Chrome will do for the demo.
+need_browser() {
+	[[ -n ${SIGNEDIN_BROWSER-} ]] || have chromium-headless-shell || have chromium || have google-chrome ||
+		need_debian chromium-headless-shell:chromium-headless-shell
+}
+
+from_conda() {
+	local verb=create
+	[[ ! -d .tools/conda/conda-meta ]] || verb=install
+	say "installing $1 from conda-forge into .tools"
+	micromamba "$verb" -q -y -p "$PWD/.tools/conda" --override-channels -c conda-forge "$1" >/dev/null
+	hash -r
+}
+
+# need_node MAJOR
+need_node() {
+	new_enough() { have node && have npm && (($(node -p 'parseInt(process.versions.node)') >= $1)); }
+	if new_enough "$1"; then
+		return
+	elif have micromamba; then
+		from_conda nodejs=22
+	else
+		need_debian node:nodejs npm:npm
+	fi
+	new_enough "$1" || die "install Node $1 or later, or micromamba to fetch it with, and run this again"
+}
+
+# need_npm FOLDER...
+need_npm() {
+	local dir
+	for dir; do
+		[[ $dir/package-lock.json -nt $dir/node_modules/.package-lock.json ]] || continue
+		say "installing the npm packages of $dir"
+		(cd "$dir" && npm ci --no-audit --no-fund --loglevel=error >/dev/null)
+	done
+}
+
+need_linter() {
+	local version=2.12.2
+	if have golangci-lint && [[ $(golangci-lint version) == *" $version "* ]]; then
+		return
+	elif have micromamba; then
+		from_conda "golangci-lint=$version"
+	else
+		say "building golangci-lint $version into .tools"
+		GOBIN=$PWD/.tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
+	fi
+}
+
+# What the test site needs, and so the demo, the soak test and the benchmarks.
+need_site() {
+	need_browser
+	need_debian curl:curl
+	need_node 20
+	need_npm internal/testsite
+}
