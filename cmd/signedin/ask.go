@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -113,7 +114,7 @@ func (a *ask) run(cmd *cobra.Command, name, prompt string) error {
 	if e, ok := errors.AsType[*session.Error](err); ok && e.Code == conol.ErrUnknownModel {
 		return usageError("%s", e.Message).WithHint("%s", e.Hint)
 	}
-	return errors.Join(err, answer.endLine())
+	return cmp.Or(err, answer.endLine())
 }
 
 // textOutput prints text that a model wrote.
