@@ -99,9 +99,8 @@ func TestSDKsFinishAToolLoopAcrossARevocation(t *testing.T) {
 		// chat's stream, so that the second's creation is refused, or the second's
 		// creation, so that its stream is.
 		var revoked atomic.Bool
-		var standIn *conoltest.Server
-		standIn = site.use(conoltest.Options{Reply: investigates, Intercept: func(_ http.ResponseWriter, r *http.Request) bool {
-			due := len(standIn.Chats()) == 1 && (r.Method == http.MethodPost) == (way == "streamed")
+		standIn := site.use(conoltest.Options{Reply: investigates, Intercept: func(_ http.ResponseWriter, r *http.Request) bool {
+			due := len(site.standIn.Load().Chats()) == 1 && (r.Method == http.MethodPost) == (way == "streamed")
 			if due && revoked.CompareAndSwap(false, true) {
 				site.Revoke(t)
 			}
