@@ -22,6 +22,9 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
+// testPatience bounds waits that should take a second or two.
+const testPatience = time.Minute
+
 // trial is one unattended sign-in, which a test adjusts before it calls run.
 type trial struct {
 	session.Attempt
@@ -120,7 +123,7 @@ func processesUnder(t testing.TB, dir string) []int {
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testPatience); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

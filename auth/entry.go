@@ -52,6 +52,10 @@ func (s *signIn) atForm(ctx context.Context) *session.Failure {
 		return failure(session.CauseNoPassword, "the site asks for a user name, and none is set")
 	case v.Action != "" && !slices.Contains(s.survey.Origins, v.Action):
 		return failure(session.CauseForeignOrigin, "the form would be sent to %s, which is not in login_origins", v.Action)
+	case v.Unanswered && s.calmFor(calm):
+		return failure(session.CauseNoForm, "the form requires more than a user name and a password")
+	case v.Unanswered:
+		return nil
 	case v.Step == stepUser && s.survey.UserSent && v.Origin == s.entry.origin:
 		return s.afterUser()
 	case !s.loaded():
@@ -68,7 +72,7 @@ func (s *signIn) atForm(ctx context.Context) *session.Failure {
 		return s.rejectedByPage()
 	case !v.Filled || s.entry.filledAt.IsZero() || stuck:
 		return s.fill(ctx)
-	case v.Button == "disabled":
+	case v.Button == "disabled", v.MayGrow && time.Since(s.entry.filledAt) < calm:
 		return nil
 	}
 	return s.submit(ctx)

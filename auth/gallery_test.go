@@ -20,11 +20,12 @@ import (
 
 // exhibit is one page of the gallery, whose README explains the fields.
 type exhibit struct {
-	At, User       string
-	TOTP, Provider bool
-	Notes          []string
-	Stop           session.Cause
-	Passwords      int
+	At, User, LoginURL string
+	TOTP, Provider     bool
+	Charged            bool
+	Notes              []string
+	Stop               session.Cause
+	Passwords          int
 
 	file string
 }
@@ -93,6 +94,9 @@ func (e exhibit) serve(t *testing.T, apps string) *trial {
 
 	tr := newTrial(t, site)
 	tr.Site.User = cmp.Or(e.User, site.User)
+	if e.LoginURL != "" {
+		tr.Site.LoginURL = tr.at(e.LoginURL)
+	}
 	if e.Provider {
 		tr.Site.LoginOrigins = []*url.URL{{Scheme: "http", Host: other.Listener.Addr().String()}}
 	}
@@ -137,6 +141,9 @@ func TestGallery(t *testing.T) {
 			jar, f = tr.run(t.Context(), t)
 			expectCause(t, f, e.Stop)
 			expectScreenshot(t, f)
+		}
+		if e.Charged {
+			tr.charges.Add(-1)
 		}
 		tr.expectPasswords(t, e.Passwords)
 		if got := notes(jar); !slices.Equal(got, e.Notes) {

@@ -156,7 +156,8 @@ func (s *signIn) look(ctx context.Context) error {
 func (s *signIn) calmFor(d time.Duration) bool {
 	still := time.Since(s.moved)
 	busy := s.status.Loading || s.status.Calling || time.Since(s.status.Active) < min(d, calm)
-	return still >= d && !s.status.Navigating && (!busy || still >= d+busyPatience)
+	unanswered := d >= calm && s.status.Posting && s.entry.submitted() && !s.judged
+	return still >= d && !s.status.Navigating && !unanswered && (!busy || still >= d+busyPatience)
 }
 
 // loaded reports whether the page's scripts have had their chance to take over
@@ -165,7 +166,8 @@ func (s *signIn) loaded() bool {
 	if s.view.Parsed && !s.status.Loading || time.Since(s.moved) >= loadPatience {
 		s.search.loaded = s.view.frame
 	}
-	return s.search.loaded == s.view.frame && !s.status.Navigating
+	arriving := s.view.Arriving && time.Since(s.moved) < calm
+	return s.search.loaded == s.view.frame && !s.status.Navigating && !arriving
 }
 
 func (s *signIn) act(ctx context.Context) *session.Failure {
@@ -174,7 +176,7 @@ func (s *signIn) act(ctx context.Context) *session.Failure {
 	switch {
 	case v.BadSelector != "":
 		return failure(session.CauseSetup, "selectors.%s is not a valid CSS selector", v.BadSelector)
-	case s.status.Navigating, s.status.Posting && s.entry.submitted():
+	case s.status.Navigating:
 		return nil
 	case v.HumanCheck && (v.Sure || !leadsOn), isChallenge(s.status.Page):
 		return humanCheck()

@@ -76,16 +76,19 @@ type view struct {
 	Openers     []opener `json:"openers"`
 
 	// The form, if Step is set.
-	Step     step   `json:"step"`
-	Sure     bool   `json:"sure"`
-	Likely   bool   `json:"likely"`
-	HasUser  bool   `json:"hasUser"`
-	Boxes    int    `json:"boxes"`  // for the code
-	Action   string `json:"action"` // the origin that the form is sent to
-	Filled   bool   `json:"filled"` // it still holds what was typed
-	Button   string `json:"button"` // "ready", "disabled" or none
-	Rejected bool   `json:"rejected"`
-	HeldBack bool   `json:"heldBack"` // it was stopped from putting the password in an address
+	Step       step   `json:"step"`
+	Sure       bool   `json:"sure"`
+	Likely     bool   `json:"likely"`
+	HasUser    bool   `json:"hasUser"`
+	Boxes      int    `json:"boxes"`  // for the code
+	Action     string `json:"action"` // the origin that the form is sent to
+	Filled     bool   `json:"filled"` // it still holds what was typed
+	Button     string `json:"button"` // "ready", "disabled" or none
+	Arriving   bool   `json:"arriving"`
+	MayGrow    bool   `json:"mayGrow"`    // typing the user name may be enough to bring the password field
+	Unanswered bool   `json:"unanswered"` // it requires some further field
+	Rejected   bool   `json:"rejected"`
+	HeldBack   bool   `json:"heldBack"` // it was stopped from putting the password in an address
 
 	foreign     bool
 	frame       chrome.Frame

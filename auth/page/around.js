@@ -9,7 +9,7 @@ function rateOpener(page, button, { origins, afterUser }) {
   const shown = page.buttons.includes(button);
   const here = url && url.origin + url.pathname + url.search === location.origin + location.pathname + location.search;
   if (here && url.hash === location.hash) return 0;
-  if ((!shown && (!url || here)) || isDisabled(button) || button.matches("[aria-selected=true], [aria-expanded=true], [open] > summary, [download]")) return 0;
+  if ((!shown && (!url || here)) || isDisabled(button) || is(button, "[aria-selected=true], [aria-expanded=true], [open] > summary, [download]")) return 0;
   if (label.length > 80 || says.logOut(`${label} ${route}`) || says.forgot(`${label} ${route}`)) return 0;
   // The button of some other form would send it.
   if (button.type === "submit" && button.form && page.fieldsIn(button.form).length && !says.password(label)) return 0;
@@ -29,6 +29,7 @@ function rateOpener(page, button, { origins, afterUser }) {
   let score = 0;
   if (says.logIn(label)) score += label.length <= 30 ? 4 : 2;
   if (url && (says.logIn(route) || says.logIn(plain(url.search)) && !score || /(^| )auth$/.test(route))) score += 4;
+  else if (says.haveAccount(label) && says.account(label)) score += 4;
   if (says.logIn(names)) score += 3;
   if (providers.includes(url?.origin)) score += 3;
   if (!url || here || score) {
@@ -37,7 +38,7 @@ function rateOpener(page, button, { origins, afterUser }) {
   }
   if (url && !origins.includes(url.origin)) return Math.min(score, 3) * (shown ? 1 : 0.5);
   if (score) return shown ? score : Math.min(score, 3);
-  if (says.account(`${label} ${route}`) || (!url && /user|avatar|person|account/.test(names + plain(button.innerHTML.slice(0, 300))))) return 1.5;
+  if (says.account(`${label} ${route}`) || (!url && /user|avatar|person|account/.test(`${names} ${iconOf(button)}`))) return 1.5;
   return !url && says.menu(`${label} ${names}`) ? 1 : 0;
 }
 
@@ -79,35 +80,33 @@ function findBannerButton(page, form) {
   if (chosen) return chosen.find((element) => !pressed.has(element));
 
   const field = form?.password ?? form?.user ?? form?.boxes[0];
-  const isBanner = (e) => !e.matches("body, html") && !(field && within(e, field)) &&
-    (e.matches("dialog, [role=dialog], [role=alertdialog]") || /fixed|sticky/.test(getComputedStyle(e).position) ||
+  const isBanner = (e) => !is(e, "body, html") && !(field && within(e, field)) &&
+    (is(e, "dialog, [role=dialog], [role=alertdialog]") || /fixed|sticky/.test(getComputedStyle(e).position) ||
       says.consent(plain(attributes(e, "id", "class", "aria-label"))));
   const aboutCookies = (e) => says.consent(plain(`${attributes(e, "id", "class", "aria-label")} ${textOf(e, 1000)}`));
-  const choices = page.buttons
-    .filter((button) => !addressOf(button, "href") || says.decline(labelOf(button)))
-    .filter((button) => !pressed.has(button) && !isDisabled(button))
-    .map((button) => ({
-      button,
-      banner: lineage(button).slice(1).findLast(isBanner) ?? (window !== top && !field ? document.body : undefined),
-      meaning: `${meaningOf(button)} ${classesOf(button).replace(/\b(\w+ )?x \w+/g, "")}`,
-    }))
-    .filter(({ banner }) => banner);
-
-  const declines = choices.find(({ banner, meaning }) => says.decline(meaning) && aboutCookies(banner));
-  if (declines) return declines.button;
-  const blocked = field ? isCovered(field) : choices.some(({ banner }) => aboutCookies(banner) && coversPage(banner));
+  const bannerOf = (button) => lineage(button).slice(1).findLast(isBanner) ?? (window !== top && !field ? document.body : undefined);
   // A banner that has had its answer may take a moment to fade.
-  if (!blocked || page.buttons.some((button) => pressed.has(button))) return undefined;
-  const open = field ? choices.filter(({ button }) => !isCovered(button)) : choices.filter(({ banner }) => aboutCookies(banner) && !page.fieldsIn(banner).length);
-  const cookies = open.filter(({ banner, meaning }) => aboutCookies(banner) && !says.logIn(meaning) && !says.signUp(meaning) && !page.fieldsIn(banner).length);
-  const choice = open.find(({ button }) => says.decline(labelOf(button)) || says.dismiss(meaningOf(button))) ??
-    cookies.find(({ meaning }) => says.accept(meaning)) ?? (cookies.length === 1 ? cookies[0] : undefined);
-  return choice?.button;
+  const answered = page.buttons.filter((button) => pressed.has(button)).map(bannerOf);
+  const choices = page.buttons
+    .filter((button) => !isDisabled(button) && (!addressOf(button, "href") || says.decline(labelOf(button))))
+    .map((button) => ({ button, banner: bannerOf(button), label: labelOf(button), names: `${namesOf(button)} ${classesOf(button)}` }))
+    .filter(({ banner, label }) => banner && !answered.includes(banner) && !says.otherField(label) && !says.signUp(label) && !says.logIn(label));
+  // A label outranks a class: "accept-necessary" is a name for declining.
+  const find = (among, test) => (among.find(({ label }) => test(label)) ?? among.find(({ names }) => test(names)))?.button;
+
+  const cookies = choices.filter(({ banner }) => aboutCookies(banner) && !page.fieldsIn(banner).length);
+  const decline = find(cookies, says.decline);
+  if (decline) return decline;
+  if (!(field ? isCovered(field) : cookies.some(({ banner }) => coversPage(banner)))) return undefined;
+  const onTop = (field ? choices : cookies).filter(({ button }) => !isCovered(button));
+  const closes = onTop.find(({ button, label }) => says.dismiss(label || `${namesOf(button)} ${classesOf(button)} ${iconOf(button)}`));
+  const offered = cookies.filter((choice) => onTop.includes(choice));
+  return find(onTop, says.decline) ?? closes?.button ?? find(offered, says.accept) ?? (offered.length === 1 ? offered[0].button : undefined);
 }
 
 function coversPage(banner) {
   const box = banner.getBoundingClientRect();
-  return banner.matches(":modal, [aria-modal=true]") || box.width * box.height > (innerWidth * innerHeight) / 2;
+  return is(banner, ":modal, [aria-modal=true]") || box.width * box.height > (innerWidth * innerHeight) / 2;
 }
 
 // hasHumanCheck looks for a check that wants a person. One that only scores the
@@ -119,14 +118,15 @@ function hasHumanCheck(page, form, foreign) {
     return owner && page.fieldsIn(owner).some((field) => field !== element && !says.humanCheck(meaningOf(field))) && !(form && within(owner, form.scope));
   };
   const asks = (element) => {
-    const own = [...element.childNodes].filter((node) => node instanceof Text).map((node) => node.data).join(" ").trim();
-    const text = `${own.length < 120 ? own : ""} ${element.getAttribute("aria-label") ?? ""}`;
-    return text.length > 4 && !closest(element, "a[href], article") && says.proveHuman(plain(text)) && isShown(element);
+    const own = ownTextOf(element);
+    const text = `${own.length < 120 ? own : ""} ${attributes(element, "aria-label", "placeholder")}`;
+    const sum = form && /\b\d\d? ?[-+×*] ?\d\d? ?[=?]/.test(text) && within(form.scope, element);
+    return text.length > 3 && (sum || says.proveHuman(plain(text))) && !closest(element, "a[href], article") && isShown(element);
   };
   const isWidget = (element) => {
     const names = `${element.localName} ${attributes(element, "id", "class", "name", "src", "title", "alt", "placeholder")}`;
     if (!element.hasAttribute("data-sitekey") && !(/captcha|turnstile|altcha|geetest|arkose|challenge|human|bot/i.test(names) && says.humanCheck(plain(names)))) return false;
-    if (/size=invisible/.test(names) || element.matches("button, a, p, small, form, body, html, input[type=submit]")) return false;
+    if (/size=invisible/.test(names) || is(element, "button, a, p, small, form, body, html, input[type=submit]")) return false;
     if (closest(element, ".grecaptcha-badge, [data-size=invisible]") || (form && within(element, form.scope))) return false;
     // A widget's place is empty until its script has drawn it.
     if (element.hasAttribute("data-sitekey")) return element.checkVisibility({ visibilityProperty: true });
@@ -138,7 +138,7 @@ function hasHumanCheck(page, form, foreign) {
 // showsError reports whether the page has marked the form as wrong.
 function showsError(page, form) {
   const fields = page.fieldsIn(form.scope);
-  if (fields.some((field) => field.matches("[aria-invalid=true], :user-invalid"))) return true;
+  if (fields.some((field) => is(field, "[aria-invalid=true], :user-invalid"))) return true;
   return page.elements.some((e) =>
-    (e.matches("[role=alert]") || /error|invalid|danger/i.test(attributes(e, "class", "id"))) && !within(e, form.scope) && isShown(e) && textOf(e));
+    (is(e, "[role=alert]") || /error|invalid|danger/i.test(attributes(e, "class", "id"))) && !within(e, form.scope) && isShown(e) && textOf(e));
 }

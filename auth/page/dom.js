@@ -1,5 +1,9 @@
 // Reading a page as it is drawn: through shadow roots and slots.
 
+// A form's fields hide its properties of the same name, so these go by the prototype.
+const is = (element, selector) => Element.prototype.matches.call(element, selector);
+const { get: childNodes } = Object.getOwnPropertyDescriptor(Node.prototype, "childNodes");
+
 const closedRoots = new WeakMap();
 const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 
@@ -14,7 +18,7 @@ const parentOf = (element) => parents.get(element);
 
 function childrenOf(node) {
   const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
-  return assigned.length ? assigned : (shadowOf(node) ?? node).childNodes;
+  return assigned.length ? assigned : childNodes.call(shadowOf(node) ?? node);
 }
 
 const isOpaque = (element) => ["script", "style", "template", "noscript", "head"].includes(element.localName);
@@ -43,7 +47,7 @@ function lineage(element) {
   return line;
 }
 
-const closest = (element, selector) => lineage(element).find((e) => e.matches(selector));
+const closest = (element, selector) => lineage(element).find((e) => is(e, selector));
 const within = (scope, element) => lineage(element).includes(scope);
 const attributes = (element, ...names) => names.map((name) => element.getAttribute(name) ?? "").join(" ");
 
@@ -70,7 +74,7 @@ function isShown(element, { transparent = false } = {}) {
   return true;
 }
 
-const isDisabled = (element) => element.matches(":disabled") || Boolean(closest(element, "[aria-disabled=true]"));
+const isDisabled = (element) => is(element, ":disabled") || Boolean(closest(element, "[aria-disabled=true]"));
 
 // textOf returns the start of an element's text, less what is not drawn inside it.
 function textOf(element, limit = 200) {
@@ -91,6 +95,10 @@ function textOf(element, limit = 200) {
   return text.trim();
 }
 
+// ownTextOf returns the text that is directly in an element.
+const ownTextOf = (element) =>
+  [...childrenOf(element)].filter((node) => node instanceof Text).map((node) => node.data).join(" ").replace(/\s+/g, " ").trim();
+
 // withHosts returns a control and the custom elements that only wrap it, which
 // is where component libraries keep its name and label.
 function withHosts(element) {
@@ -108,8 +116,8 @@ function labelsOf(element) {
 // labelOf is what a person reads on or beside a control.
 function labelOf(element) {
   const parts = withHosts(element).flatMap((e) => {
-    const labels = e.matches("input") ? labelsOf(e) : [...labelsOf(e), e];
-    const value = e.matches("input:is([type=submit], [type=button])") ? e.value : "";
+    const labels = is(e, "input") ? labelsOf(e) : [...labelsOf(e), e];
+    const value = is(e, "input:is([type=submit], [type=button])") ? e.value : "";
     return [...labels.map((label) => textOf(label)), value, attributes(e, "aria-label", "placeholder", "title", "label", "alt")];
   });
   return plain([...new Set(parts.map((part) => part.trim()))].join(" "));
@@ -117,10 +125,18 @@ function labelOf(element) {
 
 // namesOf is what the page's author calls an element, which is often English
 // whatever the page's language.
-const namesOf = (element) =>
-  plain(withHosts(element).map((e) => attributes(e, "id", "name", "data-testid", "data-test", "data-action", "data-provider", "formcontrolname")).join(" "));
+function namesOf(element) {
+  const names = withHosts(element).map((e) => attributes(e, "id", "name", "data-testid", "data-test", "data-action", "data-provider", "formcontrolname"));
+  return withoutHashes(plain(names.join(" ")));
+}
 
-const classesOf = (element) => plain(attributes(element, "class"));
+// Generated names, such as "css-3go7", would now and then spell a short word.
+const withoutHashes = (text) => text.replace(/\b(?!2fa\b)[a-z]*\d+[a-z]\w*/g, "");
+const classesOf = (element) => withoutHashes(plain(attributes(element, "class")));
+
+// iconOf is what the picture on a button is called.
+const iconOf = (element) =>
+  plain([...element.querySelectorAll("svg, use, i, img, span")].slice(0, 4).map((e) => attributes(e, "class", "href", "src", "data-icon", "data-testid")).join(" "));
 
 // addressOf returns the URL in an attribute, if it leads anywhere.
 function addressOf(element, name) {
@@ -133,10 +149,10 @@ const routeOf = (url) => plain(url.pathname + " " + url.hash.split("?")[0]);
 
 // isButton includes the plain elements that pages dress up as buttons.
 function isButton(element) {
-  if (element.matches("button, a, summary, input:is([type=submit], [type=button], [type=image]), [role=button], [role=tab], [role=link], [role=menuitem]")) {
+  if (is(element, "button, a, summary, input:is([type=submit], [type=button], [type=image]), [role=button], [role=tab], [role=link], [role=menuitem]")) {
     return !shadowOf(element)?.querySelector("button, a");
   }
-  if (!element.matches("div, span, li, p, label") || element.control || element.childElementCount > 3) return false;
+  if (!is(element, "div, span, li, p, label") || element.control || element.childElementCount > 3) return false;
   if (element.querySelector("a, button, input") || closest(element, "a, button, [role=button], [role=checkbox]")) return false;
   const points = (e) => e && getComputedStyle(e).cursor === "pointer";
   return element.hasAttribute("onclick") || (points(element) && !points(parentOf(element)));

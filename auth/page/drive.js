@@ -46,6 +46,10 @@ function survey(request) {
     action: action?.origin ?? "",
     filled: fields.every((field) => typed.get(field) === field.value),
     button: !form.submit ? "" : isDisabled(form.submit) ? "disabled" : "ready",
+    // A form that is still sliding or fading in may not show its button yet.
+    arriving: !form.submit && lineage(form.password ?? form.user ?? form.boxes[0]).some((e) => e.getAnimations().length || getComputedStyle(e).opacity === "0"),
+    mayGrow: form.step === "user" && (form.awaitsPassword || !form.submit),
+    unanswered: form.unanswered,
     rejected: showsError(page, form),
     heldBack,
   };
@@ -127,14 +131,15 @@ function submit() {
     click(form.submit);
     return "pressed";
   }
-  const other = [...(field.form?.elements ?? [])].find((e) => e.type === "submit" && isShown(e));
+  // On the user step even a hidden one is at fault: it would send an empty password.
+  const other = walk().some((e) => e.type === "submit" && e.form && e.form === field.form && (form.step === "user" ? form.awaitsPassword : isShown(e)));
   return !other && takeFocus(field) ? "enter" : "";
 }
 
 function follow(key) {
   const element = found.openers.find((opener) => opener.key === key)?.element;
   if (!element?.isConnected) return false;
-  if (element.matches("a[target]:not([target=_top], [target=_parent])")) element.target = "_self";
+  if (is(element, "a[target]:not([target=_top], [target=_parent])")) element.target = "_self";
   click(element);
   return true;
 }
@@ -152,7 +157,7 @@ const ownOrigin = () => self.origin;
 function mask(secrets) {
   const holdsSecret = (text) => secrets.some((secret) => text.includes(secret));
   for (const element of walk()) {
-    const secret = element.matches("input, textarea") &&
+    const secret = is(element, "input, textarea") &&
       (isPassword(element) || holdsSecret(element.value) || (typed.has(element) && typed.get(element) === undefined));
     if (secret) {
       const black = { transition: "none", color: "#000", "-webkit-text-fill-color": "#000", background: "#000", opacity: "1", filter: "brightness(0)" };

@@ -12,7 +12,7 @@ const formOf = (element) => element.form ?? closest(element, "form");
 // isField allows a transparent input if something is drawn for it: a floating
 // label, its component, or the boxes of a code widget.
 function isField(input) {
-  if (input.matches("[tabindex='-1'][aria-hidden=true]") || !isShown(input, { transparent: true })) return false;
+  if (is(input, "[tabindex='-1'][aria-hidden=true]") || !isShown(input, { transparent: true })) return false;
   return autocompletes(input, "one-time-code") || [...withHosts(input), ...labelsOf(input)].some((e) => isShown(e));
 }
 
@@ -32,7 +32,7 @@ class Page {
   chosen(name, { hidden = false } = {}) {
     const selector = this.selectors[name];
     if (!selector) return undefined;
-    return this.elements.filter((e) => e.matches(selector) && (hidden || isShown(e, { transparent: true })));
+    return this.elements.filter((e) => is(e, selector) && (hidden || isShown(e, { transparent: true })));
   }
 
   // chosenFields also looks inside what the selector names, for a wrapped input.
@@ -66,7 +66,7 @@ class Page {
   // titleOf returns the heading that a scope stands under.
   titleOf(scope, field) {
     const heading = this.elements.findLast((e) =>
-      e.matches("h1, h2, h3, h4, legend, [role=heading], [role=tab][aria-selected=true]") && this.before(e, field) && isShown(e));
+      is(e, "h1, h2, h3, h4, legend, [role=heading], [role=tab][aria-selected=true]") && this.before(e, field) && isShown(e));
     const parted = heading && this.fields.some((f) => !within(scope, f) && this.before(heading, f) && this.before(f, field));
     return heading && !parted ? plain(textOf(heading)) : "";
   }
@@ -75,7 +75,7 @@ class Page {
 // purposeOf is what the markup around a form says that it is for.
 function purposeOf(scope) {
   const action = addressOf(scope, "action");
-  const around = lineage(scope).slice(0, 3).filter((e) => !e.matches("body, html"));
+  const around = lineage(scope).slice(0, 3).filter((e) => !is(e, "body, html"));
   return `${around.map((e) => plain(attributes(e, "id", "name", "class", "aria-label", "role", "data-testid"))).join(" ")} ${action ? routeOf(action) : ""}`;
 }
 
@@ -89,25 +89,28 @@ function offersOtherWay(button) {
 function rateSubmit(page, button, field) {
   const label = labelOf(button);
   const names = namesOf(button);
-  if (button.matches("[role=tab], [role=checkbox], [role=switch], [type=reset], [aria-pressed], summary") || addressOf(button, "href")) return -1;
+  if (is(button, "[role=tab], [role=checkbox], [role=switch], [type=reset], [aria-pressed], summary") || addressOf(button, "href")) return -1;
   if (offersOtherWay(button) || says.forgot(label) || says.aside(label) || (!label && says.aside(`${names} ${classesOf(button)}`))) return -1;
   const form = formOf(button);
   if (form && form !== formOf(field)) return -1;
+  // "Already a member? Log in" leads away from the form that it stands in.
+  const sends = withHosts(button).some((e) => e.getAttribute("type") === "submit") || Boolean(button.form && /submit|image/.test(button.type));
+  if (!sends && (says.haveAccount(label) || /\?|？/.test(ownTextOf(parentOf(button))) || says.haveAccount(plain(ownTextOf(parentOf(button)))))) return -1;
 
   let score = page.before(field, button) ? 1 : -3;
   if (withHosts(button).some((e) => e.getAttribute("type") === "submit")) score += 3;
-  else if (button.type === "submit" && button.form) score += 1;
+  else if (sends) score += 1;
   if (says.logIn(label)) score += 6;
   else if (says.signUp(label) || says.otherField(label)) return 0.5; // it tells what the form is for, if there is no other
   else if (says.next(label) || says.verify(label)) score += 3;
   if (says.logIn(names) || says.next(names)) score += 2;
   else if (says.signUp(names) || says.forgot(names)) score -= 3;
   if (/primary/.test(classesOf(button))) score += 1;
-  if (button.matches("a, span, p")) score -= 0.25;
+  if (is(button, "a, span, p")) score -= 0.25;
 
   // An icon within the field's own line shows or clears what was typed.
   const [a, b] = [button.getBoundingClientRect(), field.getBoundingClientRect()];
-  if (a.width < 64 && a.top < b.bottom && a.bottom > b.top && score < 4) return -1;
+  if (a.width < 64 && a.top < b.bottom && a.bottom > b.top && score < 4) return sends ? Math.min(score, 0.75) : -1;
   return score + Math.min(a.width, 400) / 1000;
 }
 
@@ -121,7 +124,7 @@ function findSubmit(page, scope, field, selector) {
       .filter((button) => within(part, button) || (button.form && button.form === field.form))
       .map((button) => ({ button, score: rateSubmit(page, button, field) }));
     const top = best(rated);
-    if (top?.score > (within(scope, top?.button) ? 0 : 3)) return top.button;
+    if (top?.score > (within(scope, top?.button) ? 0 : 2)) return top.button;
   }
   return undefined;
 }
@@ -131,7 +134,7 @@ const isTicked = (box) => (box instanceof HTMLInputElement ? box.checked : box.g
 
 function checkboxesIn(page, scope) {
   const drawn = (box) => [box, ...(box.labels ?? []), parentOf(box)].some((e) => isShown(e));
-  const boxes = page.elements.filter((e) => e.matches(CHECKBOX) && within(scope, e) && !e.matches("[aria-hidden=true]") && drawn(e));
+  const boxes = page.elements.filter((e) => is(e, CHECKBOX) && within(scope, e) && !is(e, "[aria-hidden=true]") && drawn(e));
   return boxes.filter((box) => !boxes.some((outer) => outer !== box && within(outer, box)));
 }
 
@@ -145,21 +148,22 @@ function checkboxMeaning(box) {
 function findTick(page, scope, selector) {
   const chosen = page.chosen(selector, { hidden: true });
   if (chosen) return chosen[0] && (chosen[0].control ?? checkboxesIn(page, chosen[0])[0] ?? chosen[0]);
-  const other = (text) => says.otherChoice(text) || says.proveHuman(text) || says.humanCheck(text) || says.otherField(text);
+  const other = (text) => says.otherChoice(text) || says.proveHuman(text) || says.humanCheck(text) || says.robot(text) || says.otherField(text);
   for (const part of lineage(scope).slice(0, 3)) {
     if (page.fieldsIn(part).length > page.fieldsIn(scope).length) break;
     const all = checkboxesIn(page, part);
     const boxes = all.filter((box) => !other(checkboxMeaning(box)));
     const named = boxes.find((box) => says.remember(checkboxMeaning(box)));
     if (named) return named;
-    if (part === scope && all.length === 1 && boxes.length && !boxes[0].required && !says.aside(checkboxMeaning(boxes[0]))) return boxes[0];
+    const [only] = part === scope && all.length === 1 ? boxes : [];
+    if (only?.type === "checkbox" && !only.required && !says.aside(checkboxMeaning(only))) return only;
   }
   return undefined;
 }
 
 function rateUser(page, field) {
   const meaning = meaningOf(field);
-  if (isPassword(field) || field.matches("[role=searchbox], [role=combobox]") || closest(field, "search, [role=search]")) return -1;
+  if (isPassword(field) || is(field, "[role=searchbox], [name=q]") || closest(field, "search, [role=search]")) return -1;
   if (autocompletes(field, "username")) return 6;
   if (says.otherField(meaning) || says.humanCheck(meaning) || autocompletes(field, "one-time-code")) return -1;
   const email = field.type === "email" || autocompletes(field, "email");
@@ -183,6 +187,14 @@ function rateContext(page, scope, field, submit) {
     weigh(routeOf(location), 1);
 }
 
+// Some pages stack their sign-up and sign-in forms, and slide one over the other.
+function liesUnderAnotherForm(page, field, scope) {
+  const box = field.getBoundingClientRect();
+  const hit = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
+  const over = hit && lineage(hit).findLast((e) => !within(e, scope) && !within(scope, e));
+  return Boolean(over) && page.fieldsIn(over).some(isPassword);
+}
+
 function passwordForm(page, password) {
   const users = page.fields.filter((field) => rateUser(page, field) > 0);
   const scope = page.scopeOf(password, users);
@@ -198,11 +210,14 @@ function passwordForm(page, password) {
   if (autocompletes(password, "current-password")) score += 4;
   if (autocompletes(password, "new-password")) score -= 4; // some sign-in forms use it to stop autofill
   if (says.signUp(namesOf(password))) score -= 4;
+  if (says.newPassword(labelOf(password))) score -= 8;
+  if (liesUnderAnotherForm(page, password, scope)) score -= 6;
   score -= 8 * others.filter(isPassword).length + 2 * others.length;
   if (page.buttons.some((button) => within(scope, button) && says.forgot(`${labelOf(button)} ${plain(attributes(button, "href"))}`))) score += 2;
   if (checkboxesIn(page, scope).some((box) => says.remember(checkboxMeaning(box)))) score += 2;
   if (page.selectors.password || user === chosenUser?.[0] && user) score = Math.max(score, 0) + SURE;
-  return { step: "password", score, scope, user, password, submit, tick: findTick(page, scope, "remember") };
+  const unanswered = others.some((field) => field.required && !field.value && !field.disabled);
+  return { step: "password", score, scope, user, password, submit, unanswered, tick: findTick(page, scope, "remember") };
 }
 
 // userForm rates a lone field as the first of two steps. Unlike a password
@@ -222,7 +237,8 @@ function userForm(page, user) {
   }
   let score = Math.min(rateUser(page, user), 3) - 3 + rateContext(page, scope, user, submit);
   if (autocompletes(user, "username") || autocompletes(user, "webauthn")) score += 4;
-  if (page.inputs.some((input) => input.type === "password" && within(scope, input))) score += 4;
+  form.awaitsPassword = page.inputs.some((input) => input.type === "password" && within(scope, input));
+  if (form.awaitsPassword) score += 4;
   if (submit && says.next(labelOf(submit))) score += 1;
   if (closest(user, "footer, aside, [role=contentinfo], [role=complementary]")) score -= 4;
   return { ...form, score };
@@ -243,7 +259,7 @@ function findBoxes(page) {
     if (field.type === "email" || typed.get(field) || says.otherField(meaning) || says.humanCheck(meaning) || says.spareCode(meaning)) return { field, score: 0 };
     const digits = field.inputMode === "numeric" || /tel|number/.test(field.type) || /0-9|\\d/.test(field.pattern);
     const score = (says.code(meaning) ? 2 : 0) + (digits ? 1 : 0) + (field.maxLength >= 6 && field.maxLength <= 8 ? 1 : 0);
-    const alone = page.codeOwed && !isPassword(field) && page.fieldsIn(page.scopeOf(field)).length === 1;
+    const alone = page.codeOwed && page.fieldsIn(page.scopeOf(field)).length === 1;
     return { field, score: score + (alone ? 2 : 0) };
   });
   const top = best(rated);

@@ -10,6 +10,7 @@ function plain(text) {
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
     .replace(/[\s!-/:-@[-`{-~’‘“”«»…·→←]+/g, " ")
+    .replace(/(?<=\p{Script=Han}) (?=\p{Script=Han})/gu, "")
     .trim();
 }
 
@@ -47,11 +48,15 @@ const says = {
     подтвердить, 確認, 認証, 验证, 确认, 확인, تحقق`),
   forgot: words(`forgot*, reset, recover*, lost, trouble, can't, help, vergessen, oublié*, olvid*, esquec*, dimentica*, vergeten,
     glömt, glemt, unohtu*, unohdit*, nie pamiętam, zapomn*, unuttum, lupa, quên, забыли, забули, 忘, 찾기, نسيت, שכח`),
+  newPassword: words(`new password, neues passwort, nouveau mot de passe, nueva contraseña, nova senha, nuova password, новый пароль,
+    新しいパスワード, 新密码`),
+  haveAccount: words(`already, have an account, existing, returning, bereits, schon, déjà, ya tienes, ya tengo, já tem, já tenho, уже, 已有`),
   provider: words(`google, github, git hub, gitlab, apple, microsoft, facebook, twitter, linked in, discord, slack, okta, yahoo,
     amazon, twitch, spotify, wechat, kakao, naver, yandex, with x, sso, saml, oauth*, oidc, single sign on, social, wallet, 微信`),
   singleSignOn: words(`sso, saml, oidc, single sign on`),
   noPassword: words(`passkey*, pass key, security key, webauthn, magic, link, passwordless, without password, without a password,
-    qr, sms, send code, send a code, send me, email me, with a code, with code, one time, guest, demo, lien, enlace, ссылк, リンク`),
+    qr, sms, send code, send a code, send me, email me, with a code, with code, one time, guest, demo, lien, enlace,
+    ссылк, リンク, 扫码, 短信, 验证码`),
   withOther: words(`in with, continue with, in using, in via, mit, avec, con, com, met, через`),
   aside: words(`cancel, back, close, clear, change, edit, resend, not you, skip, another, different, backup, show, hide, reveal,
     toggle, visibility, eye, abbrechen, zurück, anzeigen, annuler, retour, afficher, cancelar, volver, voltar, mostrar, annulla,
@@ -62,7 +67,7 @@ const says = {
     логин, почта, пользовател, メール, ユーザー, 用户, 账号, 帳號, 邮箱, 아이디, 이메일, البريد, المستخدم`),
   password: words(`password, passwort, kennwort, mot de passe, contraseña, senha, wachtwoord, lösenord, passord, adgangskode,
     salasana*, hasł*, heslo, heslem, jelsz*, şifre*, parola, парол, パスワード, 密码, 密碼, 비밀번호, كلمة المرور, credentials`),
-  otherField: words(`search*, query, q, newsletter*, subscri*, mailing, mailchimp, waitlist, wait list, notify, updates, digest, coupon,
+  otherField: words(`search*, query, newsletter*, subscri*, mailing, mailchimp, waitlist, wait list, notify, updates, digest, coupon,
     promo*, invit*, referral, contact, feedback, comment*, message, suche*, abonn*, recherche*, infolettre, buscar, suscri*, boletín,
     pesquis*, assin*, cerca, zoek*, nieuwsbrief, nyhetsbrev, prenumer*, uutiskirje*, szukaj, bülten*, поиск, подпис, рассылк,
     検索, 購読, メルマガ, 搜索, 订阅, 검색, 구독`),
@@ -97,5 +102,7 @@ const says = {
   proveHuman: words(`not a robot, not a bot, you are human, you are a human, you're human, you're a human, i am human, i'm human, are you human,
     are you a robot, press and hold, press hold, slide to verify, complete the puzzle, characters you see, characters in the image, kein roboter,
     ein mensch, pas un robot, êtes humain, no soy un robot, eres humano, não sou um robô, non sono un robot, geen robot, не робот,
-    ロボットではありません, 人机验证, 人机身份验证, 로봇이 아닙니다`),
+    вы человек, я человек, jestem robotem, robot değilim, ロボットではありません, 人間であること, 人机验证, 人机身份验证, 真人, 滑块,
+    로봇이 아닙니다, drag the slider, puzzle piece, select all images, select all squares`),
+  robot: words(`robot*, bot, human*, mensch, humain, uman*, робот, человек`),
 };

@@ -60,6 +60,9 @@ func Start(ctx context.Context, options Options) (*Chrome, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
 	}
+	if err := profile.writePreferences(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, errors.Join(err, profile.remove()))
+	}
 	c := &Chrome{options: options, profile: profile, changed: make(chan struct{}, 1)}
 	root, abort := context.WithCancel(context.Background())
 	allocator, wait := chromedp.NewExecAllocator(root, options.command(profile.path())...)

@@ -11,6 +11,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
+const nowhere = "http://127.0.0.1:0/"
+
 // command says how Chrome is run. chromedp's default flags are not used: they
 // switch off protections that a page with a password on it should keep.
 func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
@@ -21,6 +23,8 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 		"disable-default-apps", "disable-extensions", "disable-field-trial-config",
 		"disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,Translate,MediaRouter,OptimizationHints," +
 			"AutofillServerCommunication,NetworkTimeServiceQuerying",
+		// These services of Chrome's own have no switch. It refuses to dial port 0.
+		"gaia-url=" + nowhere, "gcm-checkin-url=" + nowhere, "component-updater=url-source=" + nowhere,
 	}
 	if o.Window {
 		flags = append(flags, "window-size=1100,850", "ozone-platform-hint=auto")
@@ -38,7 +42,7 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(o.Path),
-		chromedp.UserDataDir(filepath.Join(dir, "profile")),
+		chromedp.UserDataDir(filepath.Join(dir, userDataDir)),
 		chromedp.Flag("no-sandbox", !CanSandbox()),
 		chromedp.NoInheritEnv,
 		chromedp.Env(o.environment(dir)...),

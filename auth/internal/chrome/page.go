@@ -70,6 +70,9 @@ func (c *Chrome) onPageEvent(event any) bool {
 // tells apart. It does not wait for the page to load.
 func (c *Chrome) Navigate(ctx context.Context, url string) error {
 	result, err := cdp.Call(ctx, c.tab, page.Navigate, page.NavigateParams{URL: url})
+	if err == nil && c.options.Window { // a new window keeps the keyboard in its address bar
+		_, err = cdp.Call(ctx, c.tab, page.BringToFront, cdp.Empty{})
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.status.Popup = ""

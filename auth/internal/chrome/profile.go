@@ -11,7 +11,10 @@ import (
 	"time"
 )
 
-const profilePrefix = "signedin-chrome-"
+const (
+	profilePrefix = "signedin-chrome-"
+	userDataDir   = "profile" // within one; the rest is Chrome's home and temporary folder
+)
 
 // profile is a throwaway folder. Its owner holds a lock on it, which the kernel
 // drops however the owner dies.
@@ -59,6 +62,17 @@ func lockProfile(path string) (*profile, error) {
 }
 
 func (p *profile) path() string { return p.dir.Name() }
+
+// writePreferences switches off the password manager, which would offer to save
+// the password and send a hash of it to Google's leak check.
+func (p *profile) writePreferences() error {
+	const preferences = `{"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false},"browser":{"enable_spellchecking":false}}`
+	dir := filepath.Join(p.path(), userDataDir, "Default")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "Preferences"), []byte(preferences), 0o600)
+}
 
 // remove keeps trying for a moment, since a dying Chrome may still add a file.
 func (p *profile) remove() error {
