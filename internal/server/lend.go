@@ -31,6 +31,7 @@ type lending struct {
 	keeper    *refresher.Keeper
 	transport client.Transport
 	encoded   atomic.Pointer[encoded]
+	chat      atomic.Pointer[chat]
 	proxied   [5]atomic.Int64 // by the first digit of the status
 }
 
@@ -227,8 +228,23 @@ func chatRoute(serve func(*openai.Handler, http.ResponseWriter, *http.Request)) 
 		if site.Protocol == "" {
 			return errNoChat(r.name)
 		}
-		hc := &http.Client{Transport: &l.transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-		serve(openai.NewHandler(conol.New(site, hc)), w, r.Request)
+		serve(l.chatHandler(site), w, r.Request)
 		return nil
 	}
+}
+
+// chat is a site's OpenAI routes. It lasts until a reload, since it caches the site's models.
+type chat struct {
+	site    *session.Site
+	handler *openai.Handler
+}
+
+func (l *lending) chatHandler(site *session.Site) *openai.Handler {
+	c := l.chat.Load()
+	if c == nil || c.site != site {
+		hc := &http.Client{Transport: &l.transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+		c = &chat{site, openai.NewHandler(conol.New(site, hc))}
+		l.chat.Store(c)
+	}
+	return c.handler
 }
