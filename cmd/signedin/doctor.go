@@ -21,6 +21,7 @@ import (
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/config"
 	"github.com/signedin/signedin/internal/daemon"
+	"github.com/signedin/signedin/internal/service"
 	"github.com/signedin/signedin/internal/socket"
 	"github.com/signedin/signedin/internal/version"
 	"github.com/signedin/signedin/session"
@@ -30,9 +31,9 @@ func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Find what is wrong with this machine's set-up",
-		Long: `Check the browser, the socket, file modes and each site, and give the fix for each
-problem. It changes nothing and contacts no site. The exit status is 1 if it
-found a problem.`,
+		Long: `Check the browser, the socket, lingering, file modes and each site, and give the
+fix for each problem. It changes nothing and contacts no site. The exit status
+is 1 if it found a problem.`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd.Context())
@@ -83,6 +84,7 @@ func (d *doctor) examine(ctx context.Context) error {
 	}
 	d.findings(daemon.Browser(nil).Diagnose(ctx))
 	health, statuses := d.daemon(ctx, sitesDir)
+	d.lingering()
 
 	before := d.problems
 	stateDir = cmp.Or(health.StateDir, stateDir)
@@ -142,6 +144,14 @@ func (d *doctor) daemon(ctx context.Context, sitesDir string) (api.Health, map[s
 		statuses[s.Name] = s
 	}
 	return health, statuses
+}
+
+func (d *doctor) lingering() {
+	if enabled, lingers := service.Lingering(); enabled && lingers {
+		d.ok("the user service runs while you are logged out")
+	} else if enabled {
+		d.problem(notLingering, service.LingerCommand())
+	}
 }
 
 // mode reports a file that has any of the forbidden permissions. A missing one is fine.

@@ -33,7 +33,7 @@ sign in, 4 no daemon.`,
 	addGroup(root, "Sign in and out:", loginCommand(), importCommand(), logoutCommand())
 	addGroup(root, "Manage sites:", addCommand(), removeCommand(), reloadCommand(), statusCommand(), eventsCommand(), grantCommand())
 	addGroup(root, "Run the daemon:",
-		serveCommand(), doctorCommand(),
+		serveCommand(), serviceCommand(), doctorCommand(),
 	)
 	root.AddCommand(dialStdioCommand())
 	return root

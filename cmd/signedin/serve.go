@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signedin/signedin/internal/daemon"
+	"github.com/signedin/signedin/internal/service"
 )
 
 func serveCommand() *cobra.Command {
@@ -32,4 +33,4 @@ SIGINT let requests finish for up to 10 seconds, and end any Chrome.`,
 }
 
 // startHint names the command that starts the daemon.
-func startHint() string { return `start it with "signedin serve"` }
+func startHint() string { return `start it with "` + service.StartCommand() + `"` }

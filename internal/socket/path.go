@@ -46,12 +46,14 @@ func inHome() string {
 }
 
 // System is the socket of the system unit that runs as this account.
-func System() string {
-	name := strconv.Itoa(os.Getuid())
+func System() string { return "/run/signedin/" + Account() + ".sock" }
+
+// Account is this user's name or, if it has none, its number.
+func Account() string {
 	if u, err := user.Current(); err == nil {
-		name = u.Username
+		return u.Username
 	}
-	return "/run/signedin/" + name + ".sock"
+	return strconv.Itoa(os.Getuid())
 }
 
 // Dial connects to the daemon at path or, if that is empty, wherever it is: the
