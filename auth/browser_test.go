@@ -33,12 +33,22 @@ type trial struct {
 	charges atomic.Int32
 }
 
-func newTrial(t testing.TB, site *testsite.Site) *trial {
-	tr := &trial{site: site, browser: &auth.Browser{WorkDir: t.TempDir(), Screenshots: filepath.Join(t.TempDir(), "screenshots")}}
+func newTrialAt(t testing.TB, site *session.Site) *trial {
+	tr := &trial{browser: &auth.Browser{WorkDir: t.TempDir(), Screenshots: filepath.Join(t.TempDir(), "screenshots")}}
 	tr.Attempt = session.Attempt{
-		Site: site.Config(), Password: session.NewSecret(site.Password),
+		Site: site, Password: session.NewSecret(testsite.DefaultPassword),
 		Charge: func(context.Context) error { tr.charges.Add(1); return nil },
 	}
+	return tr
+}
+
+func fixedCode(code string, err error) func(context.Context) (session.Secret, error) {
+	return func(context.Context) (session.Secret, error) { return session.NewSecret(code), err }
+}
+
+func newTrial(t testing.TB, site *testsite.Site) *trial {
+	tr := newTrialAt(t, site.Config())
+	tr.site, tr.Password = site, session.NewSecret(site.Password)
 	if site.TOTPSecret != "" {
 		tr.Code = func(context.Context) (session.Secret, error) {
 			code, err := totp.GenerateCode(site.TOTPSecret, time.Now())
@@ -74,11 +84,11 @@ func (tr *trial) succeed(t testing.TB) session.Jar {
 	return jar
 }
 
-func (tr *trial) fail(t testing.TB, want session.Cause) *session.Failure {
+func (tr *trial) fail(t testing.TB, want session.Cause) session.Failure {
 	t.Helper()
 	_, f := tr.run(t.Context(), t)
 	expectCause(t, f, want)
-	return f
+	return *f
 }
 
 func expectCause(t testing.TB, f *session.Failure, want session.Cause) {

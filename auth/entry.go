@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	maxFills = 12 // of one form, while its page is coming to life
+	maxFills  = 12 // of one form, while its page is coming to life
+	maxStalls = 3
 	// silence is how long a pressed button must have done nothing at all before
 	// it is pressed again. Too short, and a slow page sends the password twice.
 	silence = 4 * time.Second
@@ -24,11 +25,13 @@ type entry struct {
 	step   step
 
 	fills    int
+	stalls   int       // how often the button stayed disabled after one
 	filledAt time.Time // zero when the form must be filled in again
 	repeated bool      // the button has been pressed a second time
 
-	submittedAt time.Time
-	sentBefore  int // Status.Sent at that time
+	submittedAt  time.Time
+	markedBefore bool // the page already showed an error then
+	sentBefore   int  // Status.Sent at that time
 }
 
 func (e *entry) isFor(v view) bool { return e.step != "" && e.frame == v.frame && e.step == v.Step }
@@ -64,9 +67,12 @@ func (s *signIn) atForm(ctx context.Context) *session.Failure {
 		s.entry = entry{frame: v.frame, origin: v.Origin, step: v.Step}
 	}
 
-	stuck := v.Button == "disabled" && time.Since(s.entry.filledAt) > calm
+	stuck := v.Button == "disabled" && !s.entry.filledAt.IsZero() && time.Since(s.entry.filledAt) > time.Duration(s.entry.stalls+1)*calm
+	if stuck {
+		s.entry.stalls++
+	}
 	switch {
-	case s.entry.fills >= maxFills:
+	case s.entry.fills >= maxFills || s.entry.stalls > maxStalls:
 		return failure(session.CauseNoForm, "the form does not take what is typed into it (see [selectors])")
 	case stuck && v.Rejected && s.entry.fills > 1:
 		return s.rejectedByPage()
@@ -122,7 +128,8 @@ func (s *signIn) expectAnswer(ctx context.Context) *session.Failure {
 		return failure(session.CauseBrowser, "the browser stopped answering")
 	}
 	s.proof.restart()
-	s.judged, s.posted = false, nil
+	s.judged, s.denied, s.posted = false, false, nil
+	s.entry.markedBefore = s.view.Rejected
 	s.entry.submittedAt, s.entry.sentBefore = time.Now(), s.chrome.Status().Sent
 	return nil
 }
@@ -142,7 +149,8 @@ func (s *signIn) submit(ctx context.Context) *session.Failure {
 }
 
 func (s *signIn) press(ctx context.Context) {
-	if perform[string](ctx, s, s.view.frame, "submit", struct{}{}) == "enter" {
+	how := map[string]bool{"byKey": s.entry.repeated && s.entry.step != stepCode}
+	if perform[string](ctx, s, s.view.frame, "submit", how) == "enter" {
 		s.pressKey(ctx, chrome.Enter)
 	}
 	s.moved = time.Now()
@@ -167,7 +175,7 @@ func (s *signIn) reenter() bool {
 	case !s.unsent():
 		return false
 	case s.view.HeldBack && waited > calm:
-	case !s.entry.repeated && waited > silence && s.view.Button != "disabled":
+	case !s.entry.repeated && s.view.Button != "disabled" && (waited > silence || waited > calm && s.view.Rejected && !s.entry.markedBefore):
 		s.entry.repeated = true
 	default:
 		return false
@@ -209,25 +217,39 @@ func (s *signIn) afterPassword(ctx context.Context) *session.Failure {
 		return failure(session.CauseSecondFactor, "the site asks for a second factor, but shows no box for a code (see [selectors])")
 	case s.reenter():
 		return nil
-	case !s.calmFor(longCalm) && (!asksAgain || !s.calmFor(calm) || s.unsent() || !v.Rejected && s.entry.isFor(v)):
-		return nil
-	case s.unsent() && v.Rejected:
-		return s.rejectedByPage()
-	case s.unsent() && !s.calmFor(3*longCalm) && !s.entry.repeated:
-		return nil
 	case s.unsent():
-		return failure(session.CauseBrowser, "the form was filled in, but the page sent nothing")
+		return s.nothingSent()
+	}
+
+	// A form that simply stays may belong to a page that is slow to move on.
+	patience := longCalm
+	if s.denied || asksAgain && (v.Rejected || !s.entry.isFor(v)) {
+		patience = calm
+	}
+	if !s.calmFor(patience) {
+		return nil
 	}
 	if f := s.judgePosted(); f != nil {
 		return f
 	}
 	switch {
-	case asksAgain && !v.foreign && s.code.Reveal() == "" && (v.Rejected || !s.proof.accepted):
+	case s.denied, asksAgain && !v.foreign && s.code.Reveal() == "" && (v.Rejected || !s.proof.accepted):
 		return s.refused()
 	case v.foreign && v.frame.Top:
 		return foreignOrigin(v.Origin)
 	}
 	return failure(session.CauseNotSignedIn, "the site took the password, but gave no session")
+}
+
+// nothingSent gives up on a form that the page keeps to itself.
+func (s *signIn) nothingSent() *session.Failure {
+	switch {
+	case s.view.Rejected && s.entry.repeated && s.calmFor(calm):
+		return s.rejectedByPage()
+	case s.calmFor(2 * longCalm):
+		return failure(session.CauseBrowser, "the form was filled in, but the page sent nothing")
+	}
+	return nil
 }
 
 func (s *signIn) atCode(ctx context.Context) *session.Failure {
@@ -248,7 +270,9 @@ func (s *signIn) atCode(ctx context.Context) *session.Failure {
 	case s.unsent() && !s.entry.repeated && s.calmFor(shortCalm) && v.Button != "disabled":
 		s.entry.repeated = true
 		s.press(ctx)
-	case v.Rejected && !s.unsent() && s.calmFor(calm), s.calmFor(longCalm):
+	case s.unsent() && s.calmFor(longCalm):
+		return failure(session.CauseSecondFactor, "the code was typed, but the page sent nothing (see [selectors])")
+	case (s.denied || v.Rejected && !s.unsent()) && s.calmFor(calm), s.calmFor(longCalm):
 		if f := s.judgePosted(); f != nil {
 			return f
 		}

@@ -3,6 +3,7 @@ package auth_test
 import (
 	"cmp"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -103,7 +104,10 @@ func (e exhibit) serve(t *testing.T, apps string) *trial {
 	return tr
 }
 
-func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+func hang(_ http.ResponseWriter, r *http.Request) {
+	_, _ = io.Copy(io.Discard, r.Body) // until then the server does not notice a hang-up
+	<-r.Context().Done()
+}
 
 func delayed(h http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -140,7 +144,7 @@ func TestGallery(t *testing.T) {
 			var f *session.Failure
 			jar, f = tr.run(t.Context(), t)
 			expectCause(t, f, e.Stop)
-			expectScreenshot(t, f)
+			expectScreenshot(t, f.Screenshot)
 		}
 		if e.Charged {
 			tr.charges.Add(-1)
@@ -152,9 +156,9 @@ func TestGallery(t *testing.T) {
 	})
 }
 
-func expectScreenshot(t *testing.T, f *session.Failure) {
+func expectScreenshot(t *testing.T, path string) {
 	t.Helper()
-	if info, err := os.Stat(f.Screenshot); err != nil || info.Mode() != 0o600 || info.Size() == 0 {
+	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 || info.Size() == 0 {
 		t.Errorf("want a private screenshot, got %v, %v", info, err)
 	}
 }

@@ -148,7 +148,7 @@ func openLoginPage(ctx context.Context, c *chrome.Chrome, site *session.Site) {
 			return
 		}
 		if i := slices.IndexFunc(v.Openers, func(o opener) bool { return o.Sure && o.URL != "" }); i >= 0 {
-			_, _ = chrome.Call[bool](ctx, c, v.Openers[i].frame, "follow", v.Openers[i].Key) // the person can click it too
+			_, _ = chrome.Call[bool](ctx, v.Openers[i].frame, "follow", v.Openers[i].Key) // the person can click it too
 			return
 		}
 		select {

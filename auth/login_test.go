@@ -41,7 +41,7 @@ func TestLogin(t *testing.T) {
 	verify := func(ctx context.Context, jar session.Jar) (bool, error) {
 		offers.Add(1)
 		accepted = jar
-		return auth.Check(ctx, config, jar).Alive, nil
+		return auth.Check(ctx, config, jar).Alive, ctx.Err()
 	}
 
 	t.Run("a person signs in", func(t *testing.T) {

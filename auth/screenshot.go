@@ -57,7 +57,7 @@ func (s *signIn) screenshot(ctx context.Context) ([]byte, error) {
 	}
 	frames := s.chrome.Frames()
 	for _, frame := range frames {
-		origin, err := chrome.Call[string](ctx, s.chrome, frame, "ownOrigin", struct{}{})
+		origin, err := chrome.Call[string](ctx, frame, "ownOrigin", struct{}{})
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func (s *signIn) screenshot(ctx context.Context) ([]byte, error) {
 		if s.charged && slices.Contains(s.survey.Origins, origin) {
 			secrets = slices.DeleteFunc([]string{s.Password.Reveal(), s.code.Reveal()}, func(secret string) bool { return secret == "" })
 		}
-		if _, err := chrome.Call[bool](ctx, s.chrome, frame, "mask", secrets); err != nil {
+		if _, err := chrome.Call[bool](ctx, frame, "mask", secrets); err != nil {
 			return nil, err
 		}
 	}

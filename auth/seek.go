@@ -26,7 +26,7 @@ type search struct {
 	retried bool         // the openers have been given a second chance
 	guesses []string     // addresses still to try; nil before they are made
 	loaded  chrome.Frame // the last frame whose scripts were waited for
-	pierced time.Time
+	probed  time.Time
 	clicked chrome.Frame // where the last opener was
 }
 
@@ -76,11 +76,8 @@ func (s *signIn) seek(ctx context.Context) *session.Failure {
 	if s.followOpener(ctx) || !s.calmFor(shortCalm) {
 		return nil
 	}
-	if time.Since(s.search.pierced) > calm && !v.foreign {
-		s.search.pierced = time.Now()
-		limited, cancel := context.WithTimeout(ctx, surveyTimeout)
-		defer cancel()
-		_ = s.chrome.ClosedRoots(limited, v.frame, "adoptRoot") // a failure leaves the view as it is
+	if time.Since(s.search.probed) > calm && !v.foreign {
+		s.probe(ctx)
 		return nil
 	}
 
@@ -113,7 +110,23 @@ func (s *signIn) seek(ctx context.Context) *session.Failure {
 		s.open(ctx, address)
 		return nil
 	}
+	if !s.search.retried && s.status.Page.Status < 400 && !s.calmFor(longCalm) {
+		return nil
+	}
 	return s.noForm(ctx)
+}
+
+// probe looks for a form where a survey cannot: in closed shadow roots, further
+// down the page and under the pointer. A failure leaves the view as it is.
+func (s *signIn) probe(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	frame := s.view.frame
+	_ = frame.ClosedRoots(ctx, "adoptRoot")
+	if point, _ := chrome.Call[*chrome.Point](ctx, frame, "coax", struct{}{}); point != nil && frame.Top && s.view.Step == "" {
+		_ = s.chrome.Hover(ctx, *point)
+	}
+	s.search.probed = time.Now()
 }
 
 // followOpener reports whether there is an opener to follow, now or shortly.

@@ -15,7 +15,7 @@ import (
 // bound the waits for things that may not come.
 const (
 	signInTimeout = 50 * time.Second
-	hangTimeout   = 12 * time.Second       // a page that answers no script has hung
+	hangTimeout   = 10 * time.Second       // a page that answers no script has hung
 	loadPatience  = 2 * time.Second        // for scripts that are still loading when the form is there
 	shortCalm     = 300 * time.Millisecond // for a page to react to a click
 	calm          = time.Second            // for a page to move on by itself
@@ -71,6 +71,7 @@ type signIn struct {
 	charged bool
 	code    session.Secret   // once it has been typed
 	judged  bool             // the site has answered the last secret, and not with a refusal
+	denied  bool             // it has answered with a status that may be one
 	posted  *chrome.Response // the last answer that could be one to the form
 
 	view   view
@@ -107,6 +108,7 @@ func (s *signIn) run(ctx context.Context) *session.Failure {
 		case errors.Is(lookErr, chrome.ErrScript):
 			return failure(session.CauseBrowser, "%v", lookErr)
 		case time.Since(answered) > hangTimeout:
+			s.status.Crashed = true // no better for a screenshot
 			return failure(session.CauseBrowser, "the page hung")
 		case lookErr == nil:
 			if f := s.act(ctx); f != nil {
@@ -210,7 +212,7 @@ func perform[Result comparable, Argument any](ctx context.Context, s *signIn, fr
 	ctx, cancel := context.WithTimeout(ctx, hangTimeout)
 	defer cancel()
 	var nothing Result
-	result, _ := chrome.Call[Result](ctx, s.chrome, frame, action, argument)
+	result, _ := chrome.Call[Result](ctx, frame, action, argument)
 	if result != nothing {
 		s.moved = time.Now()
 	}

@@ -1,9 +1,15 @@
 package auth_test
 
 import (
+	"net/http"
+	"net/url"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/signedin/signedin/auth"
 	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/session"
 )
 
 func TestSignInUnderEachSetting(t *testing.T) {
@@ -23,6 +29,120 @@ func TestSignInUnderEachSetting(t *testing.T) {
 			t.Errorf("has the passkey cookie: %t", ok)
 		}
 	})
+}
+
+func TestSignInWithAWholeChrome(t *testing.T) {
+	site := testsite.Start(t, testsite.Options{TOTP: true})
+	tr := newTrial(t, site)
+	tr.browser.Path = testsite.Chrome(t)
+	tr.succeed(t)
+}
+
+func TestTrustDeviceIsCarriedOver(t *testing.T) {
+	const token, trust = "__Secure-better-auth.session_token", "__Secure-better-auth.trust_device"
+	site := testsite.Start(t, testsite.Options{TOTP: true, SecureCookies: true})
+	tr := newTrial(t, site)
+	jar := tr.succeed(t)
+
+	tr.Code = nil
+	for range 2 {
+		tr.Seed = tr.Site.Seed(jar, token, time.Now())
+		next := tr.succeed(t)
+		for _, name := range []string{token, trust} {
+			was, _ := jar.Get(name)
+			if now, _ := next.Get(name); now.Value == was.Value || now.Value == "" {
+				t.Errorf("%s was not replaced", name)
+			}
+		}
+		jar = next
+	}
+}
+
+func TestSeedSurvivesAFailedAttempt(t *testing.T) {
+	site := testsite.Start(t, testsite.Options{})
+	tr := newTrial(t, site)
+	tr.Password = session.NewSecret("wrong")
+	expires := time.Now().Add(time.Hour).Truncate(time.Second).UTC()
+	kept := []session.Cookie{
+		{Name: "__Host-a", Value: `{"k":"v w"}`, Domain: "127.0.0.1", HostOnly: true, Path: "/", Secure: true, SameSite: session.SameSiteStrict},
+		{Name: "b", Value: "x%3D", Domain: "127.0.0.1", HostOnly: true, Path: "/api", HTTPOnly: true, Expires: expires},
+		{Name: "c", Value: "1", Domain: "127.0.0.1", HostOnly: true, Path: "/", Secure: true, SameSite: session.SameSiteNone, Partition: "http://127.0.0.1"},
+		{Name: "d", Value: "2", Domain: "sso.test", Path: "/"},
+	}
+	tr.Site.LoginOrigins = []*url.URL{{Scheme: "https", Host: "id.sso.test"}}
+	tooLarge := session.Cookie{Name: "big", Value: strings.Repeat("x", 5000), Domain: "127.0.0.1", HostOnly: true, Path: "/"}
+	foreign := session.Cookie{Name: "e", Value: "3", Domain: "other.test", Path: "/"}
+	tr.Seed = session.NewJar(append([]session.Cookie{tooLarge, foreign}, kept...)...)
+
+	jar, f := tr.run(t.Context(), t)
+	expectCause(t, f, session.CausePasswordRefused)
+	for _, want := range kept {
+		if got, _ := jar.Get(want.Name); !session.NewJar(got).Equal(session.NewJar(want)) {
+			t.Errorf("cookie %s came back changed", want.Name)
+		}
+	}
+	if jar.Len() != len(kept) {
+		t.Errorf("got %d cookies, want %d", jar.Len(), len(kept))
+	}
+}
+
+// Nothing on this page is what it seems, so only the selectors can find the way.
+const disguisedPage = `
+<button id="no" onclick="this.remove(); go.hidden = false">1</button>
+<button id="go" hidden onclick="one.hidden = false">2</button>
+<div id="one" hidden><input placeholder="Search"><button onclick="one.hidden = true; two.hidden = false">Cancel</button></div>
+<div id="two" hidden>
+  <input type="password" autocomplete="current-password"><input class="p"><input type="checkbox" name="terms">
+  <button>Log in</button><button class="b">Sign up</button>
+</div>
+<div id="three" hidden><input name="coupon"><input type="checkbox" name="terms"><button>Back</button></div>
+<script>
+  const $ = (selector) => document.querySelector(selector);
+  const post = (route, body) => fetch("/api/auth" + route, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+  $(".b").onclick = async () => {
+    if ($("#two [name=terms]").checked) await post("/sign-in/email", { email: $("#one input").value, password: $(".p").value });
+    two.hidden = true; three.hidden = false;
+  };
+  $("#three button").onclick = () => post("/two-factor/verify-totp", { code: $("[name=coupon]").value, trustDevice: $("#three [name=terms]").checked });
+</script>`
+
+func TestSelectorsOverrideEveryStep(t *testing.T) {
+	site := testsite.Start(t, testsite.Options{TOTP: true})
+	site.Handle("/{$}", html(disguisedPage))
+	tr := newTrial(t, site)
+	tr.Site.Selectors = session.Selectors{
+		Consent: "#no", Open: "#go", User: "#one input", Next: "#one button", Password: ".p", Remember: "#two [name=terms]",
+		Submit: ".b", Code: "[name=coupon]", Trust: "#three [name=terms]", Verify: "#three button",
+	}
+	if _, ok := tr.succeed(t).Get("better-auth.trust_device"); !ok {
+		t.Error("the trust box was not ticked")
+	}
+	tr.expectPasswords(t, 1)
+
+	tr.Site.Selectors.Submit = "button["
+	if f := tr.fail(t, session.CauseSetup); !strings.Contains(f.Reason, "selectors.submit") {
+		t.Errorf("got %q", f.Reason)
+	}
+}
+
+// The first answer to a sign-in is all that is waited for.
+func TestSignInDoesNotWaitForTheNextPage(t *testing.T) {
+	site := testsite.Start(t, testsite.Options{})
+	site.Handle("/welcome", http.HandlerFunc(hang))
+	newTrial(t, site).succeed(t)
+}
+
+func TestGuestSessionIsNoSignIn(t *testing.T) {
+	site := testsite.Start(t, testsite.Options{})
+	guest, _ := site.SignInAs(t, testsite.OtherUser).Get("better-auth.session_token")
+	site.Handle("/{$}", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Set-Cookie", guest.Name+"="+guest.Value)
+		site.Forward(w, r)
+	}))
+	tr := newTrial(t, site)
+	if who := auth.Check(t.Context(), tr.Site, tr.succeed(t)).Identity.Email; who != site.User {
+		t.Errorf("signed in as %s", who)
+	}
 }
 
 func BenchmarkSignIn(b *testing.B) {

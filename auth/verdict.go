@@ -81,6 +81,7 @@ func (s *signIn) judge(r chrome.Response) *session.Failure {
 	case r.Status == http.StatusBadRequest, r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden, r.Status == http.StatusUnprocessableEntity:
 		// A page may yet show a human check, and some APIs ask for the code this way.
 		if body.Code == "" && s.Site.CheckURL != nil || strings.Contains(r.Header.Get("Content-Type"), "html") {
+			s.denied = true
 			return nil
 		}
 		return s.refused()
@@ -96,6 +97,7 @@ func (s *signIn) judge(r chrome.Response) *session.Failure {
 			return needsCode()
 		}
 	}
+	s.denied = false
 	s.proof.accepted = body.Token != "" || body.TwoFactorRedirect
 	return nil
 }
@@ -163,7 +165,7 @@ func (s *signIn) noPasswordStep() *session.Failure {
 	if f := s.judgePosted(); f != nil {
 		return f
 	}
-	if s.view.Step == stepUser && s.view.Rejected {
+	if s.denied || s.view.Step == stepUser && s.view.Rejected {
 		return s.refused()
 	}
 	return failure(session.CauseSecondFactor, "the site took the user name, but asks for something other than a password")

@@ -139,7 +139,7 @@ func look(ctx context.Context, c *chrome.Chrome, request survey) (view, error) {
 	}
 	var best, around view
 	for _, frame := range frames[:min(len(frames), maxFrames)] {
-		v, err := chrome.Call[view](ctx, c, frame, "survey", request)
+		v, err := chrome.Call[view](ctx, frame, "survey", request)
 		if err != nil {
 			if frame.Top || ctx.Err() != nil {
 				return view{}, err

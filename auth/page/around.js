@@ -9,7 +9,7 @@ function rateOpener(page, button, { origins, afterUser }) {
   const shown = page.buttons.includes(button);
   const here = url && url.origin + url.pathname + url.search === location.origin + location.pathname + location.search;
   if (here && url.hash === location.hash) return 0;
-  if ((!shown && (!url || here)) || isDisabled(button) || is(button, "[aria-selected=true], [aria-expanded=true], [open] > summary, [download]")) return 0;
+  if ((!shown && !url) || isDisabled(button) || is(button, "[aria-selected=true], [aria-expanded=true], [open] > summary, [download]")) return 0;
   if (label.length > 80 || says.logOut(`${label} ${route}`) || says.forgot(`${label} ${route}`)) return 0;
   // The button of some other form would send it.
   if (button.type === "submit" && button.form && page.fieldsIn(button.form).length && !says.password(label)) return 0;
@@ -26,10 +26,11 @@ function rateOpener(page, button, { origins, afterUser }) {
 
   const byPassword = says.password(label) && !says.aside(label.replace(/another|different/, ""));
   if (afterUser) return byPassword && shown ? SURE : 0;
+  const sentence = `${sentenceOf(button)} ${label}`;
   let score = 0;
   if (says.logIn(label)) score += label.length <= 30 ? 4 : 2;
   if (url && (says.logIn(route) || says.logIn(plain(url.search)) && !score || /(^| )auth$/.test(route))) score += 4;
-  else if (says.haveAccount(label) && says.account(label)) score += 4;
+  else if (says.haveAccount(sentence) && says.account(sentence) && !says.haveNone(sentence)) score += 4;
   if (says.logIn(names)) score += 3;
   if (providers.includes(url?.origin)) score += 3;
   if (!url || here || score) {
@@ -39,7 +40,8 @@ function rateOpener(page, button, { origins, afterUser }) {
   if (url && !origins.includes(url.origin)) return Math.min(score, 3) * (shown ? 1 : 0.5);
   if (score) return shown ? score : Math.min(score, 3);
   if (says.account(`${label} ${route}`) || (!url && /user|avatar|person|account/.test(`${names} ${iconOf(button)}`))) return 1.5;
-  return !url && says.menu(`${label} ${names}`) ? 1 : 0;
+  const opensMenu = says.menu(`${label} ${names}`) || is(button, "[aria-haspopup], [data-toggle=dropdown], [data-bs-toggle=dropdown]");
+  return !url && opensMenu && !closest(button, "form, footer") ? 1 : 0;
 }
 
 // findOpeners returns the links and buttons that may lead to the form, best first.
@@ -49,7 +51,7 @@ function findOpeners(page, form, { origins, userSent }) {
   const chosen = !afterUser && !page.codeOwed && page.chosen("open");
   const rated = chosen
     ? chosen.map((element) => ({ element, score: 10 }))
-    : page.allButtons.map((element) => ({ element, score: element === form?.submit ? 0 : rateOpener(page, element, { origins, afterUser }) }));
+    : page.allButtons.map((element) => ({ element, score: element === form?.submit && form.step !== "code" ? 0 : rateOpener(page, element, { origins, afterUser }) }));
   return rated
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score)

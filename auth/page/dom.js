@@ -99,6 +99,9 @@ function textOf(element, limit = 200) {
 const ownTextOf = (element) =>
   [...childrenOf(element)].filter((node) => node instanceof Text).map((node) => node.data).join(" ").replace(/\s+/g, " ").trim();
 
+// sentenceOf returns the text that a link or a button is a part of.
+const sentenceOf = (element) => plain(ownTextOf(parentOf(element)).slice(0, 200));
+
 // withHosts returns a control and the custom elements that only wrap it, which
 // is where component libraries keep its name and label.
 function withHosts(element) {

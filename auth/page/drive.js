@@ -42,7 +42,7 @@ function survey(request) {
     sure: form.score >= SURE,
     likely: form.score >= 1,
     hasUser: fields.includes(form.user),
-    boxes: form.boxes?.length ?? 0,
+    boxes: form.boxes?.length > 1 ? slotsOf(form).length : form.boxes?.length,
     action: action?.origin ?? "",
     filled: fields.every((field) => typed.get(field) === field.value),
     button: !form.submit ? "" : isDisabled(form.submit) ? "disabled" : "ready",
@@ -108,13 +108,17 @@ function tick() {
   return true;
 }
 
+// slotsOf returns the box for each character of the code.
+const slotsOf = (form) => form.boxes.flatMap((box) => Array(capacityOf(box)).fill(box));
+
 // focusBox readies the box for the nth character of a code, which comes as a key stroke.
 function focusBox({ index, origins }) {
   const boxes = found.form?.boxes ?? [];
-  const box = boxes[Math.min(index, boxes.length - 1)];
+  const slots = boxes.length > 1 ? slotsOf(found.form) : boxes;
+  const box = slots[index] ?? slots.at(-1);
   if (!origins.includes(self.origin) || !box) return false;
   typed.set(box, undefined);
-  if (index > 0 && boxes.length === 1 && box.getRootNode().activeElement === box) return true;
+  if (index > slots.indexOf(box) && box.getRootNode().activeElement === box) return true;
   // Some rows keep the focus on a box of their own choice.
   if (!takeFocus(box) && !boxes.includes(box.getRootNode().activeElement)) return false;
   if (box.value) box.select();
@@ -122,12 +126,14 @@ function focusBox({ index, origins }) {
 }
 
 // submit presses the form's button. With none, it readies the form for the
-// Enter key, unless that would press some other button.
-function submit() {
+// Enter key, unless that would press some other button. With byKey it readies
+// the button for that key, for a page that heeds only real input.
+function submit({ byKey }) {
   const form = found.form;
   const field = form?.password ?? form?.user ?? form?.boxes.at(-1);
   if (!field?.isConnected) return "";
   if (form.submit?.isConnected) {
+    if (byKey && is(form.submit, "button, input") && takeFocus(form.submit)) return "enter";
     click(form.submit);
     return "pressed";
   }
@@ -142,6 +148,17 @@ function follow(key) {
   if (is(element, "a[target]:not([target=_top], [target=_parent])")) element.target = "_self";
   click(element);
   return true;
+}
+
+// coax brings a password field that is out of sight into view, for pages that
+// draw on scrolling. It returns where the pointer might make it show.
+function coax() {
+  const field = walk().find((element) => is(element, "input[type=password]") && !isShown(element));
+  const holder = field && lineage(field).find((element) => isShown(element, { transparent: true }));
+  if (!holder || is(holder, "body, html")) return null;
+  holder.scrollIntoView({ block: "nearest", behavior: "instant" });
+  const box = holder.getBoundingClientRect();
+  return { x: box.left + Math.min(box.width / 2, 10), y: box.top + Math.min(box.height / 2, 10) };
 }
 
 function closeBanner() {

@@ -95,7 +95,7 @@ function rateSubmit(page, button, field) {
   if (form && form !== formOf(field)) return -1;
   // "Already a member? Log in" leads away from the form that it stands in.
   const sends = withHosts(button).some((e) => e.getAttribute("type") === "submit") || Boolean(button.form && /submit|image/.test(button.type));
-  if (!sends && (says.haveAccount(label) || /\?|？/.test(ownTextOf(parentOf(button))) || says.haveAccount(plain(ownTextOf(parentOf(button)))))) return -1;
+  if (!sends && (says.haveAccount(label) || /\?|？/.test(ownTextOf(parentOf(button))) || says.haveAccount(sentenceOf(button)))) return -1;
 
   let score = page.before(field, button) ? 1 : -3;
   if (withHosts(button).some((e) => e.getAttribute("type") === "submit")) score += 3;
@@ -148,7 +148,8 @@ function checkboxMeaning(box) {
 function findTick(page, scope, selector) {
   const chosen = page.chosen(selector, { hidden: true });
   if (chosen) return chosen[0] && (chosen[0].control ?? checkboxesIn(page, chosen[0])[0] ?? chosen[0]);
-  const other = (text) => says.otherChoice(text) || says.proveHuman(text) || says.humanCheck(text) || says.robot(text) || says.otherField(text);
+  const other = (text) => says.otherChoice(text) || says.proveHuman(text) || says.humanCheck(text) || says.robot(text) ||
+    says.otherField(text) || (says.password(text) && !says.remember(text));
   for (const part of lineage(scope).slice(0, 3)) {
     if (page.fieldsIn(part).length > page.fieldsIn(scope).length) break;
     const all = checkboxesIn(page, part);
@@ -167,13 +168,15 @@ function rateUser(page, field) {
   if (autocompletes(field, "username")) return 6;
   if (says.otherField(meaning) || says.humanCheck(meaning) || autocompletes(field, "one-time-code")) return -1;
   const email = field.type === "email" || autocompletes(field, "email");
+  if (field.defaultValue && field.defaultValue !== page.userName && !typed.has(field) && !email) return 0.5; // a workspace, say
   return 1 + (email ? (page.userName.includes("@") ? 3 : 1) : 0) + (says.user(meaning) ? 2 : 0);
 }
 
 // A field keeps being the password's after the page's "show" button has changed its type.
 const passwordFields = new WeakSet();
 function isPassword(field) {
-  if (field.type === "password" || autocompletes(field, "current-password")) passwordFields.add(field);
+  const masked = field.type === "password" || getComputedStyle(field).webkitTextSecurity !== "none";
+  if (masked || autocompletes(field, "current-password")) passwordFields.add(field);
   return passwordFields.has(field);
 }
 
@@ -199,8 +202,9 @@ function passwordForm(page, password) {
   const users = page.fields.filter((field) => rateUser(page, field) > 0);
   const scope = page.scopeOf(password, users);
   const fields = page.fieldsIn(scope);
-  const rated = users.filter((field) => fields.includes(field) && page.before(field, password)).reverse()
-    .map((field) => ({ field, score: rateUser(page, field) }));
+  // The nearest field before the password wins a tie.
+  const rated = users.filter((field) => fields.includes(field) && (page.before(field, password) || !says.code(meaningOf(field)))).reverse()
+    .map((field) => ({ field, score: rateUser(page, field) - (page.before(field, password) ? 0 : 10) }));
   const chosenUser = page.chosenFields("user");
   const user = chosenUser ? chosenUser[0] : best(rated)?.field;
   const submit = findSubmit(page, scope, password, "submit");
@@ -244,14 +248,19 @@ function userForm(page, user) {
   return { ...form, score };
 }
 
+// capacityOf is how many characters go in one box of a row. Some rows allow two
+// or six in each, to catch a paste.
+const capacityOf = (box) => (box.maxLength === 3 || box.maxLength === 4 ? box.maxLength : 1);
+
 // findBoxes returns the field, or the row of fields, for a one-time code.
 function findBoxes(page) {
   const chosen = page.chosenFields("code");
   if (chosen) return chosen;
-  const narrow = page.fields.filter((field) => field.maxLength === 1 || field.getBoundingClientRect().width < 80);
+  const narrow = page.fields.filter((field) => (field.maxLength > 0 && field.maxLength <= 4) || field.getBoundingClientRect().width < 80);
   for (const part of narrow.length ? lineage(narrow[0]) : []) {
     const row = narrow.filter((field) => within(part, field));
-    if (row.length >= 6) return row.length <= 8 ? row : [];
+    const length = row.reduce((sum, box) => sum + capacityOf(box), 0);
+    if (row.length > 1 && length >= 6) return length <= 8 ? row : [];
   }
   const rated = page.fields.map((field) => {
     const meaning = meaningOf(field);
@@ -259,7 +268,7 @@ function findBoxes(page) {
     if (field.type === "email" || typed.get(field) || says.otherField(meaning) || says.humanCheck(meaning) || says.spareCode(meaning)) return { field, score: 0 };
     const digits = field.inputMode === "numeric" || /tel|number/.test(field.type) || /0-9|\\d/.test(field.pattern);
     const score = (says.code(meaning) ? 2 : 0) + (digits ? 1 : 0) + (field.maxLength >= 6 && field.maxLength <= 8 ? 1 : 0);
-    const alone = page.codeOwed && page.fieldsIn(page.scopeOf(field)).length === 1;
+    const alone = page.codeOwed && page.fieldsIn(page.scopeOf(field)).every((other) => other === field || other.value);
     return { field, score: score + (alone ? 2 : 0) };
   });
   const top = best(rated);

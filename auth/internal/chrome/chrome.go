@@ -12,8 +12,6 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 )
@@ -41,13 +39,14 @@ type Chrome struct {
 	life    context.Context // ends with the process
 	kill    func()
 	browser *chromedp.Browser
-	tab     *chromedp.Target
+	tab     *process
 	replies sync.WaitGroup // goroutines that answer events
 	changed chan struct{}
 
-	mu     sync.Mutex
-	closed bool
-	frames []Frame
+	mu        sync.Mutex
+	closed    bool
+	processes []*process
+	frames    []Frame
 	traffic
 }
 
@@ -63,31 +62,19 @@ func Start(ctx context.Context, options Options) (*Chrome, error) {
 	if err := profile.writePreferences(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProfile, errors.Join(err, profile.remove()))
 	}
-	c := &Chrome{options: options, profile: profile, changed: make(chan struct{}, 1)}
+	c := &Chrome{options: options, profile: profile, tab: &process{}, changed: make(chan struct{}, 1)}
 	root, abort := context.WithCancel(context.Background())
 	allocator, wait := chromedp.NewExecAllocator(root, options.command(profile.path())...)
 	// chromedp's log lines can quote protocol messages, and so secrets.
-	life, cancel := chromedp.NewContext(allocator, chromedp.WithListener(c.onEvent), chromedp.WithLogf(func(string, ...any) {}))
+	life, cancel := chromedp.NewContext(allocator, c.listen(c.tab), chromedp.WithLogf(func(string, ...any) {}))
 	c.life, c.kill = life, func() { abort(); cancel(); wait() }
 
 	defer context.AfterFunc(ctx, abort)()
-	if err := c.attach(); err != nil {
+	if err := c.attach(life, c.tab); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
+	c.browser = chromedp.FromContext(life).Browser
 	return c, nil
-}
-
-func (c *Chrome) attach() error {
-	if _, err := chromedp.Call(c.life, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName}); err != nil {
-		return err
-	}
-	started := chromedp.FromContext(c.life)
-	c.mu.Lock()
-	c.browser, c.tab = started.Browser, started.Target
-	c.mu.Unlock()
-	_, err := cdp.Call(c.life, c.tab, page.AddScriptToEvaluateOnNewDocument,
-		page.AddScriptToEvaluateOnNewDocumentParams{Source: c.options.Script, WorldName: worldName})
-	return err
 }
 
 // Close ends every process of the browser and removes its profile.
@@ -134,16 +121,4 @@ func (c *Chrome) Describe(ctx context.Context) (product string, sandboxed bool, 
 	}
 	line, err := cdp.Call(ctx, c.browser, browser.GetBrowserCommandLine, cdp.Empty{})
 	return version.Product, !slices.Contains(line.Arguments, "--no-sandbox"), err
-}
-
-// onEvent runs on chromedp's reader, so it must not wait for the browser.
-func (c *Chrome) onEvent(event any) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed || c.tab == nil {
-		return
-	}
-	if c.onPageEvent(event) || c.onNetworkEvent(event) {
-		c.notify()
-	}
 }

@@ -32,8 +32,6 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 		flags = append(flags,
 			"headless", "window-size=1280,900", "mute-audio", "disable-gpu", "disable-dev-shm-usage",
 			"blink-settings=imagesEnabled=false", "disable-remote-fonts",
-			// Every frame is then reached through the one tab, as in a headless shell.
-			"disable-site-isolation-trials",
 		)
 	}
 	if o.Proxy != nil {

@@ -20,6 +20,7 @@ import (
 type Frame struct {
 	Top bool
 
+	process *process
 	world   string
 	context runtime.ExecutionContextID
 }
@@ -33,14 +34,18 @@ func (c *Chrome) Frames() []Frame {
 
 func (c *Chrome) isTop(id cdp.FrameID) bool { return string(id) == string(c.tab.TargetID) }
 
-func (c *Chrome) onPageEvent(event any) bool {
+func (c *Chrome) dropFrames(p *process) {
+	c.frames = slices.DeleteFunc(c.frames, func(f Frame) bool { return f.process == p })
+}
+
+func (c *Chrome) onPageEvent(p *process, event any) bool {
 	switch e := event.(type) {
 	case *runtime.EventExecutionContextCreated:
 		var of struct{ FrameID cdp.FrameID }
 		if e.Context.Name != worldName || json.Unmarshal(e.Context.AuxData, &of) != nil {
 			return false
 		}
-		if frame := (Frame{c.isTop(of.FrameID), e.Context.UniqueID, e.Context.ID}); frame.Top {
+		if frame := (Frame{c.isTop(of.FrameID), p, e.Context.UniqueID, e.Context.ID}); frame.Top {
 			c.frames = slices.Insert(c.frames, 0, frame)
 		} else {
 			c.frames = append(c.frames, frame)
@@ -48,17 +53,17 @@ func (c *Chrome) onPageEvent(event any) bool {
 	case *runtime.EventExecutionContextDestroyed:
 		c.frames = slices.DeleteFunc(c.frames, func(f Frame) bool { return f.world == e.ExecutionContextUniqueID })
 	case *runtime.EventExecutionContextsCleared:
-		c.frames = nil
+		c.dropFrames(p)
 	case *runtime.EventBindingCalled:
 	case *inspector.EventTargetCrashed:
-		c.status.Crashed = true
+		c.status.Crashed = c.status.Crashed || p == c.tab
 	case *page.EventWindowOpen:
 		c.status.Popup = e.URL
 	case *page.EventJavascriptDialogOpening:
 		if !c.options.Window {
 			// Leaving a page is the only thing agreed to.
 			answer := page.HandleJavaScriptDialogParams{Accept: e.Type == "beforeunload"}
-			c.replies.Go(func() { _, _ = cdp.Call(c.life, c.tab, page.HandleJavaScriptDialog, answer) })
+			c.replies.Go(func() { _, _ = cdp.Call(c.life, p, page.HandleJavaScriptDialog, answer) })
 		}
 	default:
 		return false
@@ -87,13 +92,13 @@ func (c *Chrome) Navigate(ctx context.Context, url string) error {
 var ErrScript = errors.New("the page script failed")
 
 // Call runs a function of Options.Script in f, with one argument.
-func Call[Result, Argument any](ctx context.Context, c *Chrome, f Frame, function string, argument Argument) (Result, error) {
+func Call[Result, Argument any](ctx context.Context, f Frame, function string, argument Argument) (Result, error) {
 	var result Result
 	encoded, err := json.Marshal(argument)
 	if err != nil {
 		return result, err
 	}
-	reply, err := cdp.Call(ctx, c.tab, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
+	reply, err := cdp.Call(ctx, f.process, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
 		FunctionDeclaration: function, UniqueContextID: f.world, Arguments: []*runtime.CallArgument{{Value: encoded}},
 		ReturnByValue: new(true), UserGesture: new(true),
 	})
@@ -108,12 +113,12 @@ func Call[Result, Argument any](ctx context.Context, c *Chrome, f Frame, functio
 
 // ClosedRoots passes each closed shadow root in f, which no script can find by
 // itself, to a function of Options.Script.
-func (c *Chrome) ClosedRoots(ctx context.Context, f Frame, function string) error {
-	document, err := cdp.Call(ctx, c.tab, runtime.Evaluate, runtime.EvaluateParams{Expression: "document", UniqueContextID: f.world})
+func (f Frame) ClosedRoots(ctx context.Context, function string) error {
+	document, err := cdp.Call(ctx, f.process, runtime.Evaluate, runtime.EvaluateParams{Expression: "document", UniqueContextID: f.world})
 	if err != nil {
 		return err
 	}
-	tree, err := cdp.Call(ctx, c.tab, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: document.Result.ObjectID, Depth: new(int64(-1)), Pierce: new(true)})
+	tree, err := cdp.Call(ctx, f.process, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: document.Result.ObjectID, Depth: new(int64(-1)), Pierce: new(true)})
 	if err != nil {
 		return err
 	}
@@ -123,9 +128,9 @@ func (c *Chrome) ClosedRoots(ctx context.Context, f Frame, function string) erro
 		if node.ShadowRootType != "closed" {
 			continue
 		}
-		root, err := cdp.Call(ctx, c.tab, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: node.BackendNodeID, ExecutionContextID: f.context})
+		root, err := cdp.Call(ctx, f.process, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: node.BackendNodeID, ExecutionContextID: f.context})
 		if err == nil {
-			_, err = cdp.Call(ctx, c.tab, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
+			_, err = cdp.Call(ctx, f.process, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
 				FunctionDeclaration: function, UniqueContextID: f.world, Arguments: []*runtime.CallArgument{{ObjectID: root.Object.ObjectID}},
 			})
 		}
@@ -153,6 +158,15 @@ func (c *Chrome) Press(ctx context.Context, key rune) error {
 	}
 	event.Type, event.Text = "keyUp", ""
 	_, err := cdp.Call(ctx, c.tab, input.DispatchKeyEvent, event)
+	return err
+}
+
+// Point is a place in the window, in CSS pixels.
+type Point struct{ X, Y float64 }
+
+// Hover moves the pointer.
+func (c *Chrome) Hover(ctx context.Context, to Point) error {
+	_, err := cdp.Call(ctx, c.tab, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseMoved", X: to.X, Y: to.Y})
 	return err
 }
 

@@ -46,11 +46,13 @@ type Status struct {
 }
 
 type request struct {
-	url    string
-	kind   network.ResourceType
-	loader cdp.LoaderID
-	top    bool
-	posted bool
+	url     string
+	kind    network.ResourceType
+	process *process
+	frame   cdp.FrameID
+	loader  cdp.LoaderID
+	top     bool
+	posted  bool
 }
 
 // traffic is the part of Chrome's state that follows the network.
@@ -96,10 +98,10 @@ func isLoadError(text string) bool {
 	return text != "" && text != "net::ERR_ABORTED" && text != "net::ERR_HTTP_RESPONSE_CODE_FAILURE"
 }
 
-func (c *Chrome) onNetworkEvent(event any) bool {
+func (c *Chrome) onNetworkEvent(p *process, event any) bool {
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		c.begin(e)
+		c.begin(p, e)
 		return false
 	case *network.EventWebSocketFrameSent:
 		c.status.Sent++
@@ -128,13 +130,13 @@ func (c *Chrome) onNetworkEvent(event any) bool {
 		}
 		return true
 	case *fetch.EventRequestPaused:
-		c.replies.Go(func() { c.record(e) })
+		c.replies.Go(func() { c.record(p, e) })
 	}
 	return false
 }
 
-func (c *Chrome) begin(e *network.EventRequestWillBeSent) {
-	r := request{url: e.Request.URL, kind: e.Type, loader: e.LoaderID, posted: e.Request.Method != http.MethodGet}
+func (c *Chrome) begin(p *process, e *network.EventRequestWillBeSent) {
+	r := request{url: e.Request.URL, kind: e.Type, process: p, frame: e.FrameID, loader: e.LoaderID, posted: e.Request.Method != http.MethodGet}
 	switch e.Type {
 	case network.ResourceTypeDocument, network.ResourceTypeXHR, network.ResourceTypeFetch:
 		r.top = e.Type == network.ResourceTypeDocument && c.isTop(e.FrameID)
@@ -189,21 +191,30 @@ func (c *Chrome) Record(ctx context.Context) error {
 		r.posted = false
 		c.pending[id] = r
 	}
-	started := c.recording
+	started, processes := c.recording, slices.Clone(c.processes)
 	c.recording = true
 	c.mu.Unlock()
 	if started {
 		return nil
 	}
+	for _, p := range processes {
+		if err := intercept(ctx, p); err != nil && p == c.tab { // a frame may have gone
+			return err
+		}
+	}
+	return nil
+}
+
+func intercept(ctx context.Context, p *process) error {
 	var params fetch.EnableParams
 	for _, kind := range exchanges() {
 		params.Patterns = append(params.Patterns, &fetch.RequestPattern{ResourceType: kind, RequestStage: fetch.RequestStageResponse})
 	}
-	_, err := cdp.Call(ctx, c.tab, fetch.Enable, params)
+	_, err := cdp.Call(ctx, p, fetch.Enable, params)
 	return err
 }
 
-func (c *Chrome) record(e *fetch.EventRequestPaused) {
+func (c *Chrome) record(p *process, e *fetch.EventRequestPaused) {
 	r := Response{
 		URL: e.Request.URL, Status: int(e.ResponseStatusCode), Header: http.Header{},
 		Error: string(e.ResponseErrorReason), Posted: e.Request.Method != http.MethodGet && e.Request.Method != http.MethodOptions,
@@ -216,7 +227,7 @@ func (c *Chrome) record(e *fetch.EventRequestPaused) {
 	}
 	if r.Posted && strings.Contains(r.Header.Get("Content-Type"), "json") {
 		// Without the body, the status still says most.
-		body, _ := cdp.Call(c.life, c.tab, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: e.RequestID})
+		body, _ := cdp.Call(c.life, p, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: e.RequestID})
 		r.Body = body.Body
 	}
 	if r.Posted || e.ResourceType == network.ResourceTypeDocument {
@@ -228,7 +239,7 @@ func (c *Chrome) record(e *fetch.EventRequestPaused) {
 		c.mu.Unlock()
 		c.notify()
 	}
-	_, _ = cdp.Call(c.life, c.tab, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID})
+	_, _ = cdp.Call(c.life, p, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID})
 }
 
 // Responses hands over what has been recorded since the last call.
