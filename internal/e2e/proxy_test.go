@@ -84,80 +84,10 @@ func TestLargeBodyIsReplayedUpToTheLimit(t *testing.T) {
 	rig.Equal(t, "and the session is renewed all the same", d.Status("notes").Counts.SignIns, 3)
 }
 
-// cookieSite is not built on better-auth. It answers a stranger with a redirect
-// to its login page, and can replace the cookie in every answer.
-type cookieSite struct {
-	*httptest.Server
-	mux    *http.ServeMux
-	rotate bool
-
-	mu        sync.Mutex
-	sid       int
-	passwords int
-}
-
-func startCookieSite(t *testing.T, rotate bool) *cookieSite {
-	s := &cookieSite{mux: http.NewServeMux(), rotate: rotate, sid: 1}
-	s.mux.HandleFunc("/me", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ada") })
-	s.Server = httptest.NewServer(s)
-	t.Cleanup(s.Close)
-	return s
-}
-
-func (s *cookieSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if s.admit(w, r) {
-		s.mux.ServeHTTP(w, r)
-	}
-}
-
-func (s *cookieSite) admit(w http.ResponseWriter, r *http.Request) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	issue := func() {
-		s.sid++
-		w.Header().Add("Set-Cookie", fmt.Sprintf(`sid={"n":%d}; Path=/; HttpOnly`, s.sid))
-	}
-	switch {
-	case r.URL.Path == "/enter" && r.Method == http.MethodPost && r.FormValue("p") == "secret":
-		s.passwords++
-		issue()
-		http.Redirect(w, r, "/me", http.StatusSeeOther)
-	case r.URL.Path == "/enter":
-		_, _ = io.WriteString(w, `<!doctype html><form method=post><input name=u><input name=p type=password><button>Go</button></form>`)
-	case !strings.Contains(r.Header.Get("Cookie"), fmt.Sprintf(`sid={"n":%d}`, s.sid)):
-		http.Redirect(w, r, "/enter?next=/", http.StatusFound)
-	default:
-		if s.rotate && r.URL.Path != "/favicon.ico" {
-			issue()
-		}
-		return true
-	}
-	return false
-}
-
-func (s *cookieSite) revoke() (passwords int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sid++
-	return s.passwords
-}
-
-// serve starts a daemon that has the site's first cookie, and its password.
-func (s *cookieSite) serve(home *rig.Home) *rig.Daemon {
-	home.Write("notes.pw", "secret")
-	home.Write("notes.toml", fmt.Sprintf("url = %q\nlogin_url = '/enter'\ncheck_url = '/me'\n", s.URL))
-	d := home.Serve()
-	d.Pipe(`sid={"n":1}`, "import", "notes").OK()
-	home.Write("notes.toml", fmt.Sprintf("url = %q\nlogin_url = '/enter'\ncheck_url = '/me'\nuser = 'ada'\npassword_file = 'notes.pw'\n", s.URL))
-	d.OK("reload")
-	d.OK("refresh", "notes")
-	return d
-}
-
 func TestCookieThatRotatesOnEveryAnswer(t *testing.T) {
 	t.Parallel()
-	site := startCookieSite(t, true)
-	d := site.serve(rig.NewHome(t))
+	site, d := rig.StartCookieSite(t, true), rig.NewHome(t).Serve()
+	site.AddTo(d, "notes")
 	for range 3 {
 		for range 20 {
 			got := d.Get(viaProxy + "/me")
@@ -168,27 +98,28 @@ func TestCookieThatRotatesOnEveryAnswer(t *testing.T) {
 		d.Kill()
 		d = d.Serve()
 	}
-	rig.Equal(t, "passwords", site.revoke(), 0)
+	rig.Equal(t, "passwords", site.Passwords(), 0)
 }
 
 func TestRedirectToTheLoginPageRenews(t *testing.T) {
 	t.Parallel()
-	site := startCookieSite(t, false)
-	d := site.serve(rig.NewHome(t))
-	site.revoke()
+	site, d := rig.StartCookieSite(t, false), rig.NewHome(t).Serve()
+	site.AddTo(d, "notes")
+	site.Revoke()
 	rig.Equal(t, "body", d.Get(viaProxy+"/me").Body, "ada")
-	rig.Equal(t, "passwords", site.revoke(), 1)
+	rig.Equal(t, "passwords", site.Passwords(), 1)
 }
 
 func TestGibibyteTakesLittleMemory(t *testing.T) {
 	t.Parallel()
 	const size = 1 << 30
-	site, home := startCookieSite(t, false), rig.NewHome(t)
+	site, home := rig.StartCookieSite(t, false), rig.NewHome(t)
 	home.Binary = filepath.Join(home.Dir, "signedin")
 	rig.Must(t, rig.Build(home.Binary, false)) // the race detector has memory of its own
-	d := site.serve(home)
-	site.mux.HandleFunc("GET /big", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.CopyN(w, zeros{}, size) })
-	site.mux.HandleFunc("PUT /big", func(w http.ResponseWriter, r *http.Request) {
+	d := home.Serve()
+	site.AddTo(d, "notes")
+	site.Mux.HandleFunc("GET /big", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.CopyN(w, zeros{}, size) })
+	site.Mux.HandleFunc("PUT /big", func(w http.ResponseWriter, r *http.Request) {
 		n, _ := io.Copy(io.Discard, r.Body)
 		fmt.Fprint(w, n)
 	})

@@ -60,7 +60,7 @@ func (h *Home) Launch(cmd *exec.Cmd) *Daemon {
 func (d *Daemon) Await() {
 	d.T.Helper()
 	Eventually(d.T, "the daemon answers", func() bool {
-		if d.hasEnded() {
+		if d.HasEnded() {
 			d.T.Fatalf("the daemon ended:\n%s", &d.Log)
 		}
 		health, err := api.Call[api.Health](context.Background(), d.Conn, http.MethodGet, "/healthz", nil)
@@ -71,7 +71,8 @@ func (d *Daemon) Await() {
 	})
 }
 
-func (d *Daemon) hasEnded() bool {
+// HasEnded reports whether the process has exited.
+func (d *Daemon) HasEnded() bool {
 	select {
 	case <-d.ended:
 		return true
@@ -83,7 +84,7 @@ func (d *Daemon) hasEnded() bool {
 // Stop sends SIGTERM, unless the daemon has ended, and expects exit status 0.
 func (d *Daemon) Stop() {
 	d.T.Helper()
-	if !d.hasEnded() {
+	if !d.HasEnded() {
 		if d.end(syscall.SIGTERM); !d.Cmd.ProcessState.Success() {
 			d.T.Errorf("the daemon stopped with %v", d.Cmd.ProcessState)
 		}
