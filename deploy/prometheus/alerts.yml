@@ -26,6 +26,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: 'The session ends soon; run "signedin login {{ $labels.site }}"'
+      # One sign-in spends a budget of one, so it also takes several of them.
       - alert: SignedinBudgetSpent
         expr: signedin_sign_in_budget_left == 0 and ignoring (result) increase(signedin_sign_ins_total{result="ok"}[2h]) > 2
         for: 5m

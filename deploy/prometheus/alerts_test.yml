@@ -1,6 +1,7 @@
 rule_files: [alerts.yml]
 tests:
   - name: a healthy site, a logout and a short outage raise nothing
+    interval: 1m
     input_series:
       - { series: 'up{job="signedin"}', values: 1 0 0 1+0x120 }
       - { series: 'signedin_state{site="notes",state="signed_out"}', values: 1+0x10 0+0x110 }
@@ -13,6 +14,7 @@ tests:
       - { expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: [] }
 
   - name: each trouble raises its alert
+    interval: 1m
     input_series:
       - { series: 'up{job="signedin"}', values: 0+0x60 }
       - { series: 'signedin_state{site="notes",state="needs_login"}', values: 1+0x60 }
