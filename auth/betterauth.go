@@ -107,7 +107,7 @@ func (v *visit) checkBetterAuth(ctx context.Context) (session.Check, *session.Fa
 	}
 
 	check := session.Check{
-		Alive: true, Cached: cached, ExpiresAt: body.expiresAt,
+		Alive: true, ExpiresAt: body.expiresAt,
 		TokenCookie: tokenCookie(v.jar, body.Session.Token),
 		Identity:    session.Identity{Email: body.User.Email, Username: body.User.Username},
 	}

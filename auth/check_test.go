@@ -105,7 +105,7 @@ func TestCheckUnderEachSetting(t *testing.T) {
 
 			first, jar := checkAlive(t, config, jar)
 			who := session.Identity{Email: testsite.User, Username: "ada"}
-			if known := !tt.options.CustomSession; first.TokenCookie != tt.cookie || first.Cached || (first.Identity == who) != known || first.ExpiresAt.IsZero() == known {
+			if known := !tt.options.CustomSession; first.TokenCookie != tt.cookie || (first.Identity == who) != known || first.ExpiresAt.IsZero() == known {
 				t.Errorf("got %+v", first)
 			}
 
@@ -170,7 +170,7 @@ func TestCheckOfAStatelessSiteAfterItsRestart(t *testing.T) {
 		site.ForgetSessions(t)
 		for range 2 { // the deletions that come with the first null must not be taken
 			var got session.Check
-			if got, jar = checkAlive(t, config, jar); !got.Cached || got.ExpiresAt.IsZero() || got.Identity.Email != testsite.User {
+			if got, jar = checkAlive(t, config, jar); got.ExpiresAt.IsZero() || got.Identity.Email != testsite.User {
 				t.Errorf("got %+v", got)
 			}
 		}

@@ -76,7 +76,6 @@ type Check struct {
 	TokenCookie string    // the name of the credential; empty if it cannot be told
 	ExpiresAt   time.Time // zero if the site did not say
 	Identity    Identity
-	Cached      bool // only better-auth's cookie cache vouches for the session
 }
 
 // Identity is who is signed in, as far as the site says.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -25,18 +26,7 @@ storageState, Cookie-Editor's JSON, a Cookie header, or "Copy as cURL" text, whi
 is never run. The stored session is replaced only if the site accepts the cookies.`,
 		Args: takes(1, 2), ValidArgsFunction: completeSite,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in := os.Stdin
-			if len(args) == 2 && args[1] != "-" {
-				f, err := os.Open(args[1])
-				if err != nil {
-					return usageError("%v", err)
-				}
-				defer f.Close()
-				in = f
-			} else if term.IsTerminal(int(in.Fd())) {
-				note("paste the cookies, then press Enter and Ctrl-D; a terminal cuts a line at 4 KB, so pipe a longer one in")
-			}
-			data, err := io.ReadAll(io.LimitReader(in, cookiefile.MaxInput+1))
+			data, err := readCookies(args[1:])
 			if err != nil {
 				return err
 			}
@@ -53,6 +43,44 @@ is never run. The stored session is replaced only if the site accepts the cookie
 			}
 			return saySignedIn(got.Status)
 		},
+	}
+}
+
+// readCookies reads one byte past the limit at most.
+func readCookies(file []string) ([]byte, error) {
+	in := os.Stdin
+	if len(file) == 1 && file[0] != "-" {
+		var err error
+		if in, err = os.Open(file[0]); err != nil {
+			return nil, usageError("%v", err)
+		}
+		defer in.Close()
+	}
+	limited, fd := io.LimitReader(in, cookiefile.MaxInput+1), int(in.Fd())
+	if !term.IsTerminal(fd) {
+		return io.ReadAll(limited)
+	}
+
+	// Left as it is, a terminal would show the cookies and cut a line at 4 KB.
+	before, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = term.Restore(fd, before) }() // it has gone
+	note("paste the cookies, which are not shown, and press Ctrl-D\r")
+	const ctrlC, ctrlD = 3, 4
+	var data []byte
+	for keys := bufio.NewReader(limited); ; {
+		switch key, err := keys.ReadByte(); {
+		case err != nil || key == ctrlD:
+			return data, nil
+		case key == ctrlC:
+			return nil, exitStatus(exitFailed)
+		case key == '\r':
+			data = append(data, '\n')
+		default:
+			data = append(data, key)
+		}
 	}
 }
 

@@ -15,6 +15,9 @@ const quietTime = 10 * time.Second
 type tidier struct {
 	timer *time.Timer
 	state atomic.Int32
+	// ballast is never touched, so it is not resident. It spaces the collections
+	// of a small heap, where a higher GOGC would multiply a large one too.
+	ballast []byte
 }
 
 const (
@@ -24,7 +27,7 @@ const (
 )
 
 func newTidier() *tidier {
-	t := new(tidier)
+	t := &tidier{ballast: make([]byte, 12<<20)}
 	t.timer = time.AfterFunc(quietTime, t.wake)
 	t.state.Store(quiet)
 	return t
