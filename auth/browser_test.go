@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
@@ -140,11 +141,11 @@ func eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// together runs subtests four at a time. They mostly wait, and t.Parallel would
+// together runs subtests six at a time. They mostly wait, and t.Parallel would
 // allow only one a core.
 func together[Case any](t *testing.T, cases map[string]Case, test func(*testing.T, Case)) {
 	var all sync.WaitGroup
-	slots := make(chan struct{}, 4)
+	slots := make(chan struct{}, 6)
 	for name, c := range cases {
 		slots <- struct{}{}
 		all.Go(func() {
@@ -153,6 +154,12 @@ func together[Case any](t *testing.T, cases map[string]Case, test func(*testing.
 		})
 	}
 	all.Wait()
+}
+
+func serveOrigin(t *testing.T, h http.Handler) *url.URL {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return &url.URL{Scheme: "http", Host: server.Listener.Addr().String()}
 }
 
 func html(page string) http.HandlerFunc {

@@ -73,6 +73,9 @@ func (s *signIn) atForm(ctx context.Context) *session.Failure {
 	}
 	switch {
 	case s.entry.fills >= maxFills || s.entry.stalls > maxStalls:
+		if s.status.Loading || s.isOurs(s.status.Trouble.URL) {
+			return failure(session.CauseSiteDown, "the form does not work, as a part of its page did not load")
+		}
 		return failure(session.CauseNoForm, "the form does not take what is typed into it (see [selectors])")
 	case stuck && v.Rejected && s.entry.fills > 1:
 		return s.rejectedByPage()

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,45 +61,46 @@ func exhibits(t *testing.T) map[string]exhibit {
 	return all
 }
 
-// serve puts e on a new site, with apps as the folder of bundles.
-func (e exhibit) serve(t *testing.T, apps string) *trial {
-	site := testsite.Start(t, testsite.Options{TOTP: e.TOTP})
-	shared := http.NewServeMux()
-	other := httptest.NewServer(shared)
-	t.Cleanup(other.Close)
+// serve puts e on an origin of its own in front of site, with apps as the folder
+// of bundles. It counts the passwords that pass.
+func (e exhibit) serve(t *testing.T, site *testsite.Site, apps string, passwords *atomic.Int32) *trial {
+	shared, routes := http.NewServeMux(), http.NewServeMux()
+	other := serveOrigin(t, shared)
 	kit := "<!doctype html><script>" + readFile(t, galleryPath("kit.js")) + "</script>"
 	page := func(file string) http.HandlerFunc {
-		return html(kit + strings.ReplaceAll(readFile(t, file), "{{other}}", other.URL))
+		return html(kit + strings.ReplaceAll(readFile(t, file), "{{other}}", other.String()))
 	}
-	shared.Handle("/", site)
+	shared.HandleFunc("/", site.Forward)
+	shared.HandleFunc("POST /api/auth/sign-in/", func(w http.ResponseWriter, r *http.Request) {
+		passwords.Add(1)
+		site.Forward(w, r)
+	})
+	shared.HandleFunc("/hang", hang)
 	shared.Handle("/apps/", delayed(http.StripPrefix("/apps", http.FileServer(http.Dir(apps)))))
 	shared.Handle("/parts/{name}", delayed(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		page(galleryPath("pages", "parts", r.PathValue("name")))(w, r)
 	})))
-	site.Handle("/apps/", shared)
-	site.Handle("/parts/", shared)
-	site.Handle("/hang", http.HandlerFunc(hang))
 
-	at := cmp.Or(e.At, "/login")
-	if at != "/login" {
-		site.Handle("/login", http.NotFoundHandler())
-	}
-	switch at {
+	routes.Handle("/", shared)
+	switch e.At {
+	case "":
+		routes.Handle("/login", page(e.file))
 	case "/":
-		at = "/{$}"
-	case "/login":
+		routes.Handle("/{$}", page(e.file))
+		routes.Handle("/login", http.NotFoundHandler())
 	default:
-		site.Handle("/{$}", html("<h1>A front page with a headline, and no link to anywhere</h1>"))
+		routes.Handle(e.At, page(e.file))
+		routes.Handle("/{$}", html("<h1>A front page with a headline, and no link to anywhere</h1>"))
+		routes.Handle("/login", http.NotFoundHandler())
 	}
-	site.Handle(at, page(e.file))
 
 	tr := newTrial(t, site)
-	tr.Site.User = cmp.Or(e.User, site.User)
+	tr.Site.URL, tr.Site.User = serveOrigin(t, routes), cmp.Or(e.User, site.User)
 	if e.LoginURL != "" {
 		tr.Site.LoginURL = tr.at(e.LoginURL)
 	}
 	if e.Provider {
-		tr.Site.LoginOrigins = []*url.URL{{Scheme: "http", Host: other.Listener.Addr().String()}}
+		tr.Site.LoginOrigins = []*url.URL{other}
 	}
 	return tr
 }
@@ -135,8 +136,10 @@ func TestGallery(t *testing.T) {
 	if out, err := testsite.Node(t, galleryPath(), "build.mjs", apps).CombinedOutput(); err != nil {
 		t.Fatalf("bundling the gallery: %v\n%s", err, out)
 	}
+	sites := map[bool]*testsite.Site{false: testsite.Start(t, testsite.Options{}), true: testsite.Start(t, testsite.Options{TOTP: true})}
 	together(t, exhibits(t), func(t *testing.T, e exhibit) {
-		tr := e.serve(t, apps)
+		var passwords atomic.Int32
+		tr := e.serve(t, sites[e.TOTP], apps, &passwords)
 		var jar session.Jar
 		if e.Stop == "" {
 			jar, e.Passwords = tr.succeed(t), 1
@@ -146,10 +149,9 @@ func TestGallery(t *testing.T) {
 			expectCause(t, f, e.Stop)
 			expectScreenshot(t, f.Screenshot)
 		}
-		if e.Charged {
-			tr.charges.Add(-1)
+		if sent, charged := int(passwords.Load()), tr.charges.Load(); sent != e.Passwords || charged > 1 || (charged == 1) != (sent > 0 || e.Charged) {
+			t.Errorf("%d passwords were sent and %d charged, want %d sent", sent, charged, e.Passwords)
 		}
-		tr.expectPasswords(t, e.Passwords)
 		if got := notes(jar); !slices.Equal(got, e.Notes) {
 			t.Errorf("the page noted %q, want %q", got, e.Notes)
 		}

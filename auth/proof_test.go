@@ -3,9 +3,7 @@ package auth_test
 import (
 	"crypto/rand"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -89,9 +87,7 @@ func (c *classicSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // serveClassic returns a trial whose site is h, with /me as its check_url.
 func serveClassic(t *testing.T, h http.Handler) *trial {
-	server := httptest.NewServer(h)
-	t.Cleanup(server.Close)
-	tr := newTrialAt(t, &session.Site{Name: "classic", URL: &url.URL{Scheme: "http", Host: server.Listener.Addr().String()}, AuthPath: "/api/auth", User: "ada"})
+	tr := newTrialAt(t, &session.Site{Name: "classic", URL: serveOrigin(t, h), AuthPath: "/api/auth", User: "ada"})
 	tr.Site.CheckURL = tr.at("/me")
 	return tr
 }
@@ -122,18 +118,17 @@ func TestSignInToAClassicSite(t *testing.T) {
 
 func TestSignInThroughAProvider(t *testing.T) {
 	provider := &classicSite{cookie: "provider", form: postedForm}
-	providerServer := httptest.NewServer(provider)
-	defer providerServer.Close()
-	providerURL := strings.Replace(providerServer.URL, "127.0.0.1", "localhost", 1)
+	providerURL := serveOrigin(t, provider)
+	providerURL.Host = "localhost:" + providerURL.Port() // cookies do not tell ports apart
 
 	app := &classicSite{cookie: "sid", form: `<a href="/start">Sign in with SSO</a>`}
 	routes := http.NewServeMux()
 	routes.Handle("/", app)
-	routes.Handle("/start", http.RedirectHandler(providerURL+"/door", http.StatusFound))
+	routes.Handle("/start", http.RedirectHandler(providerURL.String()+"/door", http.StatusFound))
 	routes.HandleFunc("/callback", func(w http.ResponseWriter, r *http.Request) { app.admit(w, r, "/home") })
 	tr := serveClassic(t, routes)
 	provider.onSuccess = tr.at("/callback").String()
-	tr.Site.LoginOrigins = []*url.URL{{Scheme: "http", Host: strings.TrimPrefix(providerURL, "http://")}}
+	tr.Site.LoginOrigins = []*url.URL{providerURL}
 	first := tr.succeed(t)
 
 	// The provider remembers the person, so the second time needs no password.

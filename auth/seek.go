@@ -59,10 +59,11 @@ func (s *signIn) isTheForm() bool {
 		return true
 	case v.Step == stepPassword && s.onLoginPage():
 		return s.calmFor(shortCalm)
-	case v.Step == stepPassword, s.onLoginPage():
+	case v.Step == stepPassword, v.Likely:
 		return s.calmFor(calm)
 	}
-	return v.Likely && s.calmFor(calm)
+	// A lone field that nothing vouches for may be a newsletter's, with the real form still to come.
+	return s.onLoginPage() && s.calmFor(longCalm-calm)
 }
 
 // seek takes one step towards the form, or concludes that there is none.

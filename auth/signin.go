@@ -24,8 +24,8 @@ const (
 	tick          = 100 * time.Millisecond // catches what fires no event, such as a fade-in
 )
 
-// SignIn makes one unattended attempt in a headless Chrome, which takes 50
-// seconds at most. It returns the cookies that the site keeps, after a failure
+// SignIn makes one unattended attempt in a headless Chrome, which takes under
+// a minute. It returns the cookies that the site keeps, after a failure
 // too, because the attempt may have used up a trust_device cookie. The caller
 // must verify them with Check. The error is a *session.Failure.
 func (b *Browser) SignIn(ctx context.Context, attempt session.Attempt) (session.Jar, error) {
@@ -188,7 +188,7 @@ func (s *signIn) act(ctx context.Context) *session.Failure {
 		}
 		return s.outage(s.status.Page, s.survey.PasswordSent)
 	case v.Banner && !s.survey.PasswordSent && s.search.banners < maxBanners:
-		if s.loaded() {
+		if s.loaded() && (s.search.banners == 0 || s.calmFor(shortCalm)) {
 			s.search.banners++
 			s.do(ctx, v.bannerFrame, "closeBanner")
 		}

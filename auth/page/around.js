@@ -44,6 +44,18 @@ function rateOpener(page, button, { origins, afterUser }) {
   return !url && opensMenu && !closest(button, "form, footer") ? 1 : 0;
 }
 
+// lastResort returns the only button of a page that plainly has a form to show,
+// whatever the language of its label.
+function lastResort(page) {
+  const buttons = page.buttons.filter((button) => {
+    const label = labelOf(button);
+    const other = offersOtherWay(button) || says.signUp(label) || says.otherField(label) || says.forgot(label) || says.accept(label);
+    return !other && !addressOf(button, "href") && !closest(button, "form") && !page.fieldsIn(parentOf(button)).length;
+  });
+  const expected = says.logIn(routeOf(location)) || page.inputs.some((input) => input.type === "password");
+  return expected && buttons.length === 1 ? [{ element: buttons[0], score: 1 }] : [];
+}
+
 // findOpeners returns the links and buttons that may lead to the form, best first.
 // From the user step on, only a switch to the password counts.
 function findOpeners(page, form, { origins, userSent }) {
@@ -52,6 +64,7 @@ function findOpeners(page, form, { origins, userSent }) {
   const rated = chosen
     ? chosen.map((element) => ({ element, score: 10 }))
     : page.allButtons.map((element) => ({ element, score: element === form?.submit && form.step !== "code" ? 0 : rateOpener(page, element, { origins, afterUser }) }));
+  if (!chosen && !form && !userSent && !page.codeOwed && !rated.some(({ score }) => score > 0)) rated.push(...lastResort(page));
   return rated
     .filter(({ score }) => score > 0)
     .sort((a, b) => b.score - a.score)
@@ -72,7 +85,9 @@ function isCovered(element) {
   return Boolean(top) && !within(top, element) && lineage(top).some(floats);
 }
 
+// The buttons that have answered a banner, and those that have opened its settings.
 const pressed = new WeakSet();
+const unfolded = new WeakSet();
 
 // findBannerButton returns the button that puts a banner away. Cookies are
 // declined wherever that is offered, and accepted only if nothing else uncovers
@@ -84,7 +99,7 @@ function findBannerButton(page, form) {
   const field = form?.password ?? form?.user ?? form?.boxes[0];
   const isBanner = (e) => !is(e, "body, html") && !(field && within(e, field)) &&
     (is(e, "dialog, [role=dialog], [role=alertdialog]") || /fixed|sticky/.test(getComputedStyle(e).position) ||
-      says.consent(plain(attributes(e, "id", "class", "aria-label"))));
+      (getComputedStyle(e).position === "absolute" && /cookie/i.test(textOf(e, 300))) || says.consent(plain(attributes(e, "id", "class", "aria-label"))));
   const aboutCookies = (e) => says.consent(plain(`${attributes(e, "id", "class", "aria-label")} ${textOf(e, 1000)}`));
   const bannerOf = (button) => lineage(button).slice(1).findLast(isBanner) ?? (window !== top && !field ? document.body : undefined);
   // A banner that has had its answer may take a moment to fade.
@@ -103,7 +118,10 @@ function findBannerButton(page, form) {
   const onTop = (field ? choices : cookies).filter(({ button }) => !isCovered(button));
   const closes = onTop.find(({ button, label }) => says.dismiss(label || `${namesOf(button)} ${classesOf(button)} ${iconOf(button)}`));
   const offered = cookies.filter((choice) => onTop.includes(choice));
-  return find(onTop, says.decline) ?? closes?.button ?? find(offered, says.accept) ?? (offered.length === 1 ? offered[0].button : undefined);
+  const settings = offered.find(({ button, label }) => says.manage(label) && !says.save(label) && !unfolded.has(button));
+  const saves = offered.find(({ label }) => says.save(label));
+  return find(onTop, says.decline) ?? (saves ?? closes ?? settings)?.button ?? find(offered, says.accept) ??
+    (offered.length === 1 ? offered[0].button : undefined);
 }
 
 function coversPage(banner) {
@@ -126,6 +144,8 @@ function hasHumanCheck(page, form, foreign) {
     return text.length > 3 && (sum || says.proveHuman(plain(text))) && !closest(element, "a[href], article") && isShown(element);
   };
   const isWidget = (element) => {
+    if (is(element, CHECKBOX) && says.robot(checkboxMeaning(element))) return checkboxesIn(page, parentOf(element)).length > 0;
+    if (is(element, "iframe") && /challenge/i.test(attributes(element, "src", "title")) && isShown(element)) return true;
     const names = `${element.localName} ${attributes(element, "id", "class", "name", "src", "title", "alt", "placeholder")}`;
     if (!element.hasAttribute("data-sitekey") && !(/captcha|turnstile|altcha|geetest|arkose|challenge|human|bot/i.test(names) && says.humanCheck(plain(names)))) return false;
     if (/size=invisible/.test(names) || is(element, "button, a, p, small, form, body, html, input[type=submit]")) return false;

@@ -40,7 +40,7 @@ function survey(request) {
     ...view,
     step: form.step,
     sure: form.score >= SURE,
-    likely: form.score >= 1,
+    likely: form.score >= (view.logInPage ? 2 : 1), // on more evidence than the page's address
     hasUser: fields.includes(form.user),
     boxes: form.boxes?.length > 1 ? slotsOf(form).length : form.boxes?.length,
     action: action?.origin ?? "",
@@ -63,6 +63,12 @@ function takeFocus(field) {
   return field.isConnected && field.getRootNode().activeElement === field;
 }
 
+// edit changes a field as typing does, unless a listener has taken the focus elsewhere.
+function edit(field, inputType, command, data) {
+  const allowed = field.dispatchEvent(new InputEvent("beforeinput", { bubbles: true, cancelable: true, composed: true, inputType, data }));
+  if (allowed && field.getRootNode().activeElement === field) document.execCommand(command, false, data);
+}
+
 // fill types into the user or the password field. The origin is checked and the
 // text goes in within one task, so nothing can navigate in between.
 function fill({ role, text, origins }) {
@@ -71,9 +77,8 @@ function fill({ role, text, origins }) {
   if (role === "password") holdBackPlainSubmit(field);
   // Frameworks ignore an input event that leaves the value as it was.
   field.select();
-  if (field.value) document.execCommand("delete");
-  if (field.getRootNode().activeElement !== field) return false;
-  document.execCommand("insertText", false, text);
+  if (field.value) edit(field, "deleteContentBackward", "delete", null);
+  edit(field, "insertText", "insertText", text);
   // A page may tidy a user name as it is typed. A password must arrive whole.
   if (role === "password" ? field.value !== text : !field.value) {
     field.value = text;
@@ -163,7 +168,8 @@ function coax() {
 
 function closeBanner() {
   if (!found.banner?.isConnected) return false;
-  pressed.add(found.banner);
+  const label = labelOf(found.banner);
+  (says.manage(label) && !says.decline(label) && !says.save(label) ? unfolded : pressed).add(found.banner);
   click(found.banner);
   return true;
 }

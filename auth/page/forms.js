@@ -90,7 +90,7 @@ function rateSubmit(page, button, field) {
   const label = labelOf(button);
   const names = namesOf(button);
   if (is(button, "[role=tab], [role=checkbox], [role=switch], [type=reset], [aria-pressed], summary") || addressOf(button, "href")) return -1;
-  if (offersOtherWay(button) || says.forgot(label) || says.aside(label) || (!label && says.aside(`${names} ${classesOf(button)}`))) return -1;
+  if (offersOtherWay(button) || says.forgot(label) || says.logOut(label) || says.aside(label) || (!label && says.aside(`${names} ${classesOf(button)}`))) return -1;
   const form = formOf(button);
   if (form && form !== formOf(field)) return -1;
   // "Already a member? Log in" leads away from the form that it stands in.
@@ -139,9 +139,12 @@ function checkboxesIn(page, scope) {
 }
 
 function checkboxMeaning(box) {
-  const beside = labelOf(box) || plain(lineage(box).slice(1, 4).map((e) => textOf(e)).find(Boolean) ?? "");
+  const beside = labelOf(box) || plain(box.nextSibling?.textContent ?? "") || plain(lineage(box).slice(1, 4).map((e) => textOf(e)).find(Boolean) ?? "");
   return `${beside} ${namesOf(box)}`;
 }
+
+// In most languages "stay signed in" shares a word with "sign in".
+const remembers = (box) => says.remember(checkboxMeaning(box)) || says.logIn(labelOf(box));
 
 // findTick returns the "remember me" or "trust this device" box: one that says
 // so, or else a form's only box if it says nothing else.
@@ -154,7 +157,7 @@ function findTick(page, scope, selector) {
     if (page.fieldsIn(part).length > page.fieldsIn(scope).length) break;
     const all = checkboxesIn(page, part);
     const boxes = all.filter((box) => !other(checkboxMeaning(box)));
-    const named = boxes.find((box) => says.remember(checkboxMeaning(box)));
+    const named = boxes.find(remembers);
     if (named) return named;
     const [only] = part === scope && all.length === 1 ? boxes : [];
     if (only?.type === "checkbox" && !only.required && !says.aside(checkboxMeaning(only))) return only;
@@ -218,7 +221,9 @@ function passwordForm(page, password) {
   if (liesUnderAnotherForm(page, password, scope)) score -= 6;
   score -= 8 * others.filter(isPassword).length + 2 * others.length;
   if (page.buttons.some((button) => within(scope, button) && says.forgot(`${labelOf(button)} ${plain(attributes(button, "href"))}`))) score += 2;
-  if (checkboxesIn(page, scope).some((box) => says.remember(checkboxMeaning(box)))) score += 2;
+  const boxes = checkboxesIn(page, scope);
+  if (boxes.some(remembers)) score += 2;
+  else if (boxes.some((box) => box.required || says.accept(checkboxMeaning(box)))) score -= 1; // terms of use
   if (page.selectors.password || user === chosenUser?.[0] && user) score = Math.max(score, 0) + SURE;
   const unanswered = others.some((field) => field.required && !field.value && !field.disabled);
   return { step: "password", score, scope, user, password, submit, unanswered, tick: findTick(page, scope, "remember") };
@@ -236,7 +241,8 @@ function userForm(page, user) {
   const buttons = page.buttons.filter((button) => within(scope, button));
   const mailsInstead = !submit && buttons.some((button) => says.noPassword(labelOf(button)) || says.forgot(labelOf(button)));
   const title = page.titleOf(scope, user);
-  if (others.some((field) => !field.disabled) || scope.querySelector("textarea") || mailsInstead || says.forgot(title) || says.otherField(title)) {
+  if (others.some((field) => !field.disabled) || scope.querySelector("textarea") || mailsInstead || says.forgot(title) || says.otherField(title) ||
+      (says.otherField(plain(textOf(scope))) && !says.logIn(plain(textOf(scope))) && !autocompletes(user, "username"))) {
     return { ...form, score: -1 };
   }
   let score = Math.min(rateUser(page, user), 3) - 3 + rateContext(page, scope, user, submit);

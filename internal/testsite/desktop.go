@@ -31,6 +31,10 @@ func (d *Desktop) xdotool(t testing.TB, args ...string) string {
 	cmd.Env = []string{"DISPLAY=" + d.Display, "LC_ALL=C.UTF-8"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
+		// A search dies if any window closes while it is under way.
+		if args[0] == "search" && strings.Contains(string(out), "BadWindow") {
+			return d.xdotool(t, args...)
+		}
 		t.Fatalf("testsite: xdotool %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
 	return strings.TrimSpace(string(out))

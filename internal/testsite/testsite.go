@@ -85,7 +85,7 @@ func Start(t testing.TB, options Options) *Site {
 		User: User, Password: options.Password, basePath: options.BasePath,
 		client: &http.Client{Transport: transport}, routes: http.NewServeMux(),
 	}
-	front := httptest.NewUnstartedServer(s)
+	front := httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	t.Cleanup(func() {
 		front.CloseClientConnections() // frees handlers that hang on purpose
 		front.Close()
@@ -109,8 +109,7 @@ func Start(t testing.TB, options Options) *Site {
 	return s
 }
 
-// ServeHTTP is the site, which a test may serve on a second origin too.
-func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Site) serve(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodPost && strings.HasPrefix(r.URL.Path, s.basePath+"/sign-in/"):
 		s.passwords.Add(1)
