@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"log"
 	"net"
 	"net/http"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -85,7 +88,9 @@ func newCgroup(t *testing.T) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	t.Cleanup(func() { rig.Eventually(t, "the machine's processes are gone", func() bool { return removeCgroup(cgroup) }) })
+	t.Cleanup(func() {
+		rig.Eventually(t, "the machine's processes are gone", func() bool { return removeCgroup(cgroup) })
+	})
 	return cgroup, os.Chmod(cgroup, 0o755)
 }
 
@@ -154,10 +159,21 @@ func (m *machine) startSite() *testsite.Site {
 		l, err = net.Listen("tcp", strings.TrimPrefix(site.URL, "http://"))
 		return err
 	}))
-	server := &http.Server{Handler: site}
+	server := &http.Server{Handler: relay(site)}
 	go func() { _ = server.Serve(l) }()
 	m.t.Cleanup(func() { _ = server.Close() })
 	return site
+}
+
+// relay passes requests on to a site on the host, as if they came from its own pages.
+func relay(site *testsite.Site) http.Handler {
+	return &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(site.Config().URL)
+			r.Out.Header.Set("Origin", site.URL)
+		},
+		ErrorLog: log.New(io.Discard, "", 0), // browsers are killed in mid request
+	}
 }
 
 // client makes a new connection to an address in the machine for each request.

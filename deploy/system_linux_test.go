@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/internal/rig"
+	"github.com/signedin/signedin/internal/version"
 )
 
 // installDeb installs the package on a machine, which has no other signedin.
@@ -97,5 +98,22 @@ signedin reload`, u.site.Password, u.site.URL, u.site.User)).OK()
 		rig.Eventually(t, "the sink in the home is written", holds("out/cookies.txt"))
 		key := m.ada("signedin grant create prometheus --scope metrics").OK()
 		rig.Contains(t, get(m.client("tcp", tcpAddress), "/metrics", key), `signedin_state{site="wiki",state="active"} 1`)
+
+		// A bare port means every address, though this machine has only loopback.
+		m.root(`cd /etc/systemd/system; mkdir signedin@ada.socket.d; printf '[Socket]\nListenStream=8766\n' >signedin@ada.socket.d/listen.conf`).OK()
+		u.systemctl("daemon-reload").OK()
+		u.systemctl("restart signedin@ada.socket signedin@ada").Fails(1)
+		u.awaitLog("-t signedin", "signedin: cannot listen on .*only a loopback address")
+	})
+}
+
+func TestRPMInstallsAndRemoves(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		arch := m.root("uname -m").OK()
+		m.put(built(t, "signedin-"+version.Number+"-1."+arch+".rpm"), "/root/signedin.rpm")
+		m.root("rpm --install --nodeps signedin.rpm; systemctl enable --now signedin@ada").OK() // no rpm provides /bin/sh here
+		rig.Contains(t, m.ada("signedin add notes http://127.0.0.1:1; signedin status").OK(), "needs_login")
+		m.root("rpm --erase signedin").OK()
+		rig.Equal(t, "what removal leaves", m.root("pidof signedin || find /run/signedin /etc/systemd/system ! -type d").OK(), "")
 	})
 }

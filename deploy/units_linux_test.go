@@ -45,6 +45,17 @@ func TestInheritedSocketIsTakenWhateverItsNameOrMode(t *testing.T) {
 	rig.Must(t, err)
 }
 
+func TestSocketThatWouldGoUnservedIsRefused(t *testing.T) {
+	h := rig.NewHome(t)
+	h.Socket = filepath.Join(h.Dir, "first")
+	h.Env = append(h.Env, "SIGNEDIN_SOCKET="+h.Socket)
+	d := h.Launch(h.Command("systemd-socket-activate", "--listen", h.Socket, "--listen", h.Dir+"/second", "--setenv", "XDG_RUNTIME_DIR", h.Binary, "serve"))
+	rig.Eventually(t, "the sockets are open", func() bool { return strings.Contains(d.Log.String(), "/second") })
+	h.Run("status").Fails(1)
+	rig.Eventually(t, "it says why", func() bool { return strings.Contains(d.Log.String(), "a socket that the daemon cannot serve") })
+	d.Kill()
+}
+
 func TestInstallRefusesWhatCannotWork(t *testing.T) {
 	h := rig.NewHome(t)
 	for _, address := range []string{"0.0.0.0:8765", "127.0.0.1:0", "8765", "example.com:80", "127.0.0.1:80\nExecStartPre=/bin/true"} {

@@ -27,11 +27,16 @@ func CheckListen(address string) error {
 func listen(address string) (unix, tcp net.Listener, err error) {
 	inherited, err := activation.Listeners()
 	for _, l := range inherited {
-		switch l := l.(type) {
-		case *net.UnixListener:
+		_, isUnix := l.(*net.UnixListener)
+		_, isTCP := l.(*net.TCPListener)
+		switch {
+		case isUnix && unix == nil:
 			unix = l
-		case *net.TCPListener:
-			tcp, err = l, CheckListen(l.Addr().String())
+		case isTCP && tcp == nil:
+			tcp, err = l, cmp.Or(err, CheckListen(l.Addr().String()))
+		default: // left unserved, it would hang its callers
+			err = session.Errorf(session.ErrBadConfig, "systemd passed a socket that the daemon cannot serve").
+				WithHint("give the socket unit one ListenStream= with a path, and at most one with a loopback address")
 		}
 	}
 	if err == nil && tcp == nil && address != "" {

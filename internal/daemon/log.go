@@ -21,14 +21,18 @@ func NewLog() *slog.Logger {
 	if underJournal, _ := journal.StderrIsJournalStream(); !underJournal {
 		return slog.New(slog.NewTextHandler(os.Stderr, nil))
 	}
-	return slog.New(slog.NewTextHandler(journalWriter{os.Stderr}, &slog.HandlerOptions{
+	return slog.New(journalHandler(os.Stderr))
+}
+
+func journalHandler(w io.Writer) slog.Handler {
+	return slog.NewTextHandler(journalWriter{w}, &slog.HandlerOptions{
 		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 			if a.Key == slog.TimeKey {
 				return slog.Attr{}
 			}
 			return a
 		},
-	}))
+	})
 }
 
 // journalWriter turns `level=WARN msg="text" rest` into `<4>text rest`.
