@@ -39,7 +39,8 @@ func Connect(path string) *Conn {
 func (c *Conn) Send(req *http.Request) (*http.Response, error) {
 	resp, err := c.Transport.RoundTrip(req)
 	if _, ours := errors.AsType[*session.Error](err); err != nil && !ours && req.Context().Err() == nil {
-		return nil, session.Errorf(session.ErrUnavailable, "the daemon did not answer: %v", err)
+		return nil, session.Errorf(session.ErrUnavailable, "the daemon did not answer: %v", err).
+			WithHint("it has stopped or cannot start; its log says why")
 	}
 	if err != nil || resp.Header.Get(ErrorHeader) == "" {
 		return resp, err
