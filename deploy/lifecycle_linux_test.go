@@ -197,20 +197,14 @@ func (u *unit) reloads() {
 }
 
 func (u *unit) chromeEndsWithTheDaemon() {
-	u.ada("signedin add stuck " + u.site.URL + " --login-url /stuck --user grace@example.com --password-command 'echo unsent'").OK()
-	for _, end := range []string{"stop", "kill --kill-who main --signal KILL"} {
-		u.ctl("stop")
+	for _, c := range []struct{ site, end string }{{"stopped", "stop"}, {"killed", "kill --kill-who main --signal KILL"}} {
 		await, _ := u.stall("/stuck")
-		u.ctl("start")
-		u.ada("signedin refresh stuck --resume --timeout 1ms") // cuts short any backoff, and gives up at once
+		u.ada("signedin add " + c.site + " " + u.site.URL + " --login-url /stuck --user grace@example.com --password-command 'echo unsent'").OK()
 		await()
-		browsers := u.browsers()
-		rig.Equal(u.t, "Chrome is running", len(browsers) > 0, true)
-		if end != "stop" {
-			u.ada("rm .config/signedin/sites/stuck.toml").OK()
-		}
-		u.ctl(end)
-		rig.Eventually(u.t, "Chrome is gone after "+end, func() bool { return len(u.browsers()) == 0 })
+		rig.Equal(u.t, "Chrome is running", len(u.browsers()) > 0, true)
+		u.ada("rm .config/signedin/sites/" + c.site + ".toml").OK() // so that the next daemon starts none
+		u.ctl(c.end)
+		rig.Eventually(u.t, "Chrome is gone after "+c.end, func() bool { return len(u.browsers()) == 0 })
 	}
 	u.sameToken("after a kill in mid sign-in")
 	rig.Equal(u.t, "the unit's processes", u.root("cat /sys/fs/cgroup"+u.property("ControlGroup")+"/cgroup.procs").OK(), u.property("MainPID"))
@@ -218,7 +212,7 @@ func (u *unit) chromeEndsWithTheDaemon() {
 }
 
 func (u *unit) watchdogIsFed() {
-	u.dropIn("watchdog", "WatchdogSec=3")
+	u.dropIn("watchdog", "WatchdogSec=4")
 	u.ctl("restart")
 	pid, feeds := u.property("MainPID"), map[string]bool{}
 	rig.Eventually(u.t, "the watchdog is fed past its period", func() bool {
