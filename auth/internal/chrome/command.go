@@ -32,6 +32,8 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 		flags = append(flags,
 			"headless", "window-size=1280,900", "mute-audio", "disable-gpu", "disable-dev-shm-usage",
 			"blink-settings=imagesEnabled=false", "disable-remote-fonts",
+			// One process fewer to start. The GPU process stays apart, for the sake of its sandbox.
+			"enable-features=NetworkServiceInProcess2",
 		)
 	}
 	if o.Proxy != nil {
