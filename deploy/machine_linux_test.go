@@ -78,7 +78,7 @@ func newCgroup(t *testing.T) (string, error) {
 	}
 	const probe = `cd "$0" && mount -t tmpfs probe "$0" && cd "$0" && mkdir a b c d && mount -t overlay -o lowerdir=a,upperdir=b,workdir=c probe d`
 	if out, err := exec.Command("unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--cgroup", "--fork", "sh", "-c", probe, t.TempDir()).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, out)
+		return "", fmt.Errorf("%w: %s", err, strings.TrimSpace(string(out)))
 	}
 	mounts, err := exec.Command("findmnt", "--first-only", "--noheadings", "--types=cgroup2", "--output=TARGET").Output()
 	if err != nil {
