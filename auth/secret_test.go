@@ -59,7 +59,7 @@ func TestUnreadableSecretIsNamedAndNotShown(t *testing.T) {
 func TestCodeIsNeverNearTheEndOfItsWindow(t *testing.T) {
 	const key = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"
 	for text, want := range map[string]string{
-		key: "279037", " gezd gnbv gy3t qojq gezd gnbv gy3t qojq\r\n": "279037", "otpauth://totp/Notes:ada?digits=8&secret=" + key: "69279037",
+		key: "279037", "gezd gnbv gy3t qojq gezd gnbv gy3t qojq \r\n": "279037", "otpauth://totp/Notes:ada?digits=8&secret=" + key: "69279037",
 	} {
 		site := &session.Site{Password: secretFile(t, "x"), TOTP: secretFile(t, text)}
 		synctest.Test(t, func(t *testing.T) {

@@ -195,7 +195,7 @@ func (w *world) token(a Ask) string {
 }
 
 // refused expects that error, without any wait.
-func (w *world) refused(a Ask, code session.Code, words string) *session.Error {
+func (w *world) refused(a Ask, code session.Code, words string) session.Error {
 	w.t.Helper()
 	synctest.Wait()
 	began := time.Now()
@@ -206,7 +206,7 @@ func (w *world) refused(a Ask, code session.Code, words string) *session.Error {
 	if waited := time.Since(began); waited > 2*time.Second {
 		w.t.Fatalf("waited %v for %v", waited, err)
 	}
-	return session.AsError(err, "")
+	return *session.AsError(err, "")
 }
 
 func (w *world) works(token string) bool {

@@ -56,8 +56,8 @@ func (c Cause) Lasting() bool {
 // Failure is the error of a check or a sign-in.
 type Failure struct {
 	Cause Cause
-	// Reason is one lower-case clause for a person. It holds no secret, and no
-	// text or query string that came from the site.
+	// Reason is one lower-case clause for a person. It holds no secret, and
+	// nothing that came from the site but an origin or a path.
 	Reason     string
 	RetryAfter time.Duration // how long the site asked to be left alone
 	Screenshot string        // the path of a picture of the page

@@ -103,7 +103,7 @@ func serveSite(name string) (string, error) {
 		return "", err
 	}
 	secret, mount := "/"+strings.ToLower(rand.Text()), api.SitePath(name)+"/proxy"
-	forward := proxy.New(connect().Transport)
+	forward := httputil.ReverseProxy{Transport: connect().Transport}
 	forward.Rewrite = func(pr *httputil.ProxyRequest) {
 		path, _, _ := strings.Cut(pr.In.RequestURI, "?")
 		pr.Out.URL.Scheme, pr.Out.URL.Host, pr.Out.URL.RawQuery = "http", "signedin", pr.In.URL.RawQuery
@@ -128,8 +128,7 @@ func serveSite(name string) (string, error) {
 		} else if subtle.ConstantTimeCompare([]byte(given), []byte(secret)) != 1 || rest != "" && rest[0] != '/' && rest[0] != '?' {
 			api.WriteError(w, session.Errorf(session.ErrForbidden, "this address is not under SIGNEDIN_URL").WithHint("append the site's path to the whole of it"))
 		} else {
-			_ = http.NewResponseController(w).EnableFullDuplex() // an upload may go on after the answer begins
-			forward.ServeHTTP(w, r)
+			proxy.Forward(forward, w, r)
 		}
 	}
 	l.Start(func(err error) { note("SIGNEDIN_URL has stopped working: %v", err) })

@@ -16,8 +16,7 @@ const (
 	// ErrorHeader holds the code of an error that is the daemon's own, which
 	// tells it from a proxied answer of the same status.
 	ErrorHeader = "Signedin-Error"
-	// ScopeHeader, with the value "proxy", asks that a proxied request be
-	// limited as a proxy grant's is.
+	// ScopeHeader asks that a proxied request be limited as a proxy grant's is.
 	ScopeHeader = "Signedin-Scope"
 )
 

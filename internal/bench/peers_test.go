@@ -114,11 +114,11 @@ func startNginxProxy(b *testing.B, site string) target {
 }
 
 func cookieHeader(cookies int) string {
-	header := "sid=" + credential
+	pairs := []string{"sid=" + credential}
 	for i := range cookies - 1 {
-		header += fmt.Sprintf("; c%d=%040d", i, i)
+		pairs = append(pairs, fmt.Sprintf("c%d=%040d", i, i))
 	}
-	return header
+	return strings.Join(pairs, "; ")
 }
 
 // startDaemon starts one that is signed in to site under that many names: "notes", "notes1" and so on.

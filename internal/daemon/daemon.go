@@ -60,6 +60,8 @@ func Serve(ctx context.Context, o Options) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+	// A log that nobody reads any more must not end the daemon. Children would inherit signal.Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -203,7 +204,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	home.Write("broken.toml", "url = \"https://example.test\"\npassword = \""+password+"\"\n")
 
 	var seen rig.Buffer
-	site.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+	site.Intercept(func(http.ResponseWriter, *http.Request) bool {
 		for _, pid := range home.Browsers() {
 			for _, file := range []string{"cmdline", "environ"} {
 				data, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), file))
@@ -219,19 +220,19 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	key := d.Grant("notes", session.ScopeToken)
 	rig.Contains(t, seen.String(), "--user-data-dir=")
 
-	all := seen.String() + d.Get("/metrics").Body
+	fmt.Fprint(&seen, d.Get("/metrics").Body)
 	for _, args := range [][]string{{"status"}, {"status", "--json"}, {"doctor"}, {"reload"}, {"grant", "list", "--json"}, {"token", "broken"}} {
 		result := d.Run(args...)
-		all += result.Stdout + result.Stderr
+		fmt.Fprint(&seen, result.Stdout, result.Stderr)
 	}
-	all += d.Pipe("a\tb\t"+first+"\n", "import", "notes").Stderr + d.Pipe(tokenCookie+"="+first, "import", "notes").Stderr
+	fmt.Fprint(&seen, d.Pipe("a\tb\t"+first+"\n", "import", "notes").Stderr, d.Pipe(tokenCookie+"="+first, "import", "notes").Stderr)
 	d.Stop()
 	for _, path := range []string{filepath.Join(d.StateDir, "sessions.db"), filepath.Join(d.Dir, "hook.env")} {
 		data, err := os.ReadFile(path)
 		rig.Must(t, err)
-		all += string(data)
+		_, _ = seen.Write(data)
 	}
-	all += d.Log.String()
+	all := seen.String() + d.Log.String()
 	for name, secret := range map[string]string{
 		"the password": password, "the environment": inEnv, "the TOTP key": site.TOTPSecret, "the first token": first[:32], "the second token": second[:32], "the key": key,
 	} {

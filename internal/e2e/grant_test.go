@@ -35,7 +35,7 @@ func TestEachKeyOpensOnlyItsRoutes(t *testing.T) {
 			switch {
 			case scope == "" || scope == "wrong":
 				want = http.StatusUnauthorized
-			case scope == opensTo && scope == "chat":
+			case scope == "chat" && opensTo == "chat":
 				want = http.StatusBadRequest // for the empty body
 			case scope == opensTo || opensTo == "all":
 				want = http.StatusOK

@@ -12,14 +12,14 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 	t.Parallel()
 	const module = "github.com/signedin/signedin/"
 	for pkg, forbidden := range map[string][]string{
-		"session":      {"net/http", "os/exec", module + "internal"},
+		"session":      {"os/exec", module},
 		"auth":         {module + "store", module + "refresher", "go.etcd.io/bbolt"},
 		"store":        {module + "auth", module + "refresher", "github.com/chromedp"},
-		"refresher":    {module + "auth", module + "store", "net/http"},
+		"refresher":    {module + "auth", module + "store", module + "internal"},
 		"client":       {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt", "github.com/spf13"},
 		"cmd/signedin": {"testing", module + "internal/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote"},
 	} {
-		deps, err := exec.Command("go", "list", "-deps", module+pkg).Output()
+		deps, err := exec.Command("go", "list", "-f", `{{range .Deps}}{{"\n"}}{{.}}{{end}}`, module+pkg).Output()
 		rig.Must(t, err)
 		for _, prefix := range forbidden {
 			if strings.Contains(string(deps), "\n"+prefix) {

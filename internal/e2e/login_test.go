@@ -20,7 +20,7 @@ import (
 func openLogin(t *testing.T, home *rig.Home, args ...string) (*testsite.Desktop, *exec.Cmd, <-chan rig.Result) {
 	desktop := testsite.StartDesktop(t)
 	cmd := home.Command("signedin", append([]string{"login", "notes"}, args...)...)
-	cmd.Env = append(cmd.Env[:len(cmd.Env):len(cmd.Env)], "DISPLAY="+desktop.Display)
+	cmd.Env = append(cmd.Env[:len(cmd.Env):len(cmd.Env)], "DISPLAY="+desktop.Display, "SIGNEDIN_BROWSER="+testsite.Chrome(t))
 	return desktop, cmd, home.Start(cmd)
 }
 

@@ -84,6 +84,26 @@ func TestLargeBodyIsReplayedUpToTheLimit(t *testing.T) {
 	rig.Equal(t, "and the session is renewed all the same", d.Status("notes").Counts.SignIns, 3)
 }
 
+func TestAnswerThatComesBeforeTheUploadEnds(t *testing.T) {
+	t.Parallel()
+	site, d := rig.StartCookieSite(t, false), rig.NewHome(t).Serve()
+	site.AddTo(d, "notes")
+	site.Mux.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		_, _ = io.Copy(w, r.Body)
+	})
+	rig.Equal(t, "echo", digest(strings.NewReader(d.Send(http.MethodPut, viaProxy+"/echo", noise(2, 8<<20)).Body)), digest(noise(2, 8<<20)))
+
+	// The connection is used again after each, and the daemon's log is searched for a panic.
+	body := strings.Repeat("x", 100_000)
+	for _, want := range []int{http.StatusOK, http.StatusServiceUnavailable} {
+		for range 200 {
+			rig.Equal(t, "status", d.Send(http.MethodPost, viaProxy+"/me", strings.NewReader(body)).Status, want)
+		}
+		d.OK("logout", "notes")
+	}
+}
+
 func TestCookieThatRotatesOnEveryAnswer(t *testing.T) {
 	t.Parallel()
 	site, d := rig.StartCookieSite(t, true), rig.NewHome(t).Serve()
@@ -225,7 +245,7 @@ func TestTLSIsVerified(t *testing.T) {
 	home := rig.NewHome(t)
 	home.Write("notes.toml", fmt.Sprintf("url = %q\ncheck_url = '/'", site.URL))
 	plain := home.Env
-	home.Env = append(plain[:len(plain):len(plain)], "SSL_CERT_FILE="+home.Write("ca.pem", pemOf(site.Certificate().Raw)))
+	home.Env = append(home.Env, "SSL_CERT_FILE="+home.Write("ca.pem", pemOf(site.Certificate().Raw)))
 	d := home.Serve()
 	d.Pipe("sid=1", "import", "notes").OK()
 	rig.Equal(t, "with the certificate trusted", d.Get(viaProxy+"/").Status, http.StatusOK)

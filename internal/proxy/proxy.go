@@ -4,14 +4,11 @@ package proxy
 import (
 	"context"
 	"errors"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/signedin/signedin/internal/api"
@@ -53,32 +50,23 @@ func Serve(w http.ResponseWriter, r *http.Request, t Target) {
 		return
 	}
 	var body *replayBody
-	if r.ContentLength != 0 {
-		// Without this the server would swallow the rest of an upload as soon as the answer began.
-		_ = http.NewResponseController(w).EnableFullDuplex()
-		body = newReplayBody(r.Body, r.ContentLength)
-		defer body.release()
-	}
-	rp := New(t.Transport)
-	rp.Rewrite = func(pr *httputil.ProxyRequest) {
-		pr.Out.URL = u
-		t.cleanRequest(pr.Out.Header)
+	defer func() {
 		if body != nil {
-			pr.Out.Body, pr.Out.GetBody = body.first(), body.again
+			body.release()
 		}
-	}
-	rp.ModifyResponse = func(resp *http.Response) error { t.cleanResponse(resp.Header, u); return nil }
-	rp.ErrorHandler = t.fail
-	rp.ServeHTTP(finalOnly{w}, r)
+	}()
+	Forward(httputil.ReverseProxy{
+		Transport: t.Transport, ErrorHandler: t.fail,
+		Rewrite: func(pr *httputil.ProxyRequest) {
+			pr.Out.URL = u
+			if t.cleanRequest(pr.Out.Header); pr.Out.Body != nil {
+				body = newReplayBody(pr.Out.Body, pr.Out.ContentLength)
+				pr.Out.Body, pr.Out.GetBody = body.first(), body.again
+			}
+		},
+		ModifyResponse: func(resp *http.Response) error { t.cleanResponse(resp.Header, u); return nil },
+	}, w, r)
 }
-
-// New returns a ReverseProxy that reuses its buffers and logs nothing.
-func New(transport http.RoundTripper) *httputil.ReverseProxy {
-	return &httputil.ReverseProxy{Transport: transport, BufferPool: &buffers, ErrorLog: silent}
-}
-
-// ReverseProxy would log callers that hang up, with text that the site chose.
-var silent = log.New(io.Discard, "", 0)
 
 func (t *Target) url(r *http.Request) (*url.URL, error) {
 	path, err := url.PathUnescape(t.Path)
@@ -152,29 +140,3 @@ func (t *Target) fail(w http.ResponseWriter, _ *http.Request, err error) {
 	}
 	api.WriteError(w, err)
 }
-
-// finalOnly drops 1xx answers, whose headers ModifyResponse never sees.
-type finalOnly struct{ http.ResponseWriter }
-
-func (w finalOnly) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-func (w finalOnly) WriteHeader(status int) {
-	if status >= http.StatusOK {
-		w.ResponseWriter.WriteHeader(status)
-	}
-}
-
-const bufferSize = 32 << 10
-
-type bufferPool struct{ pool sync.Pool }
-
-var buffers bufferPool
-
-func (p *bufferPool) Get() []byte {
-	if b, ok := p.pool.Get().(*[bufferSize]byte); ok {
-		return b[:]
-	}
-	return make([]byte, bufferSize)
-}
-
-func (p *bufferPool) Put(b []byte) { p.pool.Put((*[bufferSize]byte)(b)) }
