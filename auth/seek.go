@@ -1,9 +1,11 @@
 package auth
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +17,7 @@ import (
 const (
 	maxOpeners = 8
 	maxBanners = 4
+	maxLinks   = 12
 )
 
 // search is the state of the way to the form.
@@ -25,6 +28,7 @@ type search struct {
 	arrived bool         // the site file or a clear link says that this is the login page
 	retried bool         // the openers have been given a second chance
 	guesses []string     // addresses still to try; nil before they are made
+	links   []string     // of the page that they were made on
 	loaded  chrome.Frame // the last frame whose scripts were waited for
 	probed  time.Time
 	clicked chrome.Frame // where the last opener was
@@ -165,6 +169,7 @@ func (s *signIn) guess(ctx context.Context) (string, bool) {
 		return "", false
 	}
 	if s.search.guesses == nil {
+		s.search.links, _ = chrome.Call[[]string](ctx, s.view.frame, "links", struct{}{}) // none, if the frame has gone
 		s.search.guesses = []string{"/login", "/sign-in", "/signin", "/auth/login", "/auth/sign-in"}
 		if s.Site.CheckURL != nil { // it may redirect to the login page
 			s.search.guesses = slices.Insert(s.search.guesses, 0, s.Site.CheckURL.Path)
@@ -181,7 +186,34 @@ func (s *signIn) guess(ctx context.Context) (string, bool) {
 			return u.String(), true
 		}
 	}
-	return "", false
+	return s.linkToPassword(ctx)
+}
+
+// linkToPassword reads the pages that the site links to, with no cookies, for
+// the one that asks for a password. That needs no word of the site's language.
+// Of several, it takes only one that says which password it wants, since the
+// others may be for signing up.
+func (s *signIn) linkToPassword(ctx context.Context) (string, bool) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	links := slices.DeleteFunc(s.search.links, func(link string) bool { return s.search.tried[link] || !s.isOurs(link) })
+	s.search.links = nil
+	passwordInput := regexp.MustCompile(`(?i)<input[^>]*\stype=["']?password[^>]*>`)
+	var found []string
+	for _, link := range links[:min(len(links), maxLinks)] {
+		u, _ := url.Parse(link) // isOurs has parsed it
+		a, _ := newVisit(s.Site, session.Jar{}).send(ctx, http.MethodGet, u)
+		switch fields := string(bytes.Join(passwordInput.FindAll(a.body, 3), nil)); {
+		case strings.Contains(fields, "current-password"):
+			return link, true
+		case fields != "" && !strings.Contains(fields, "new-password"):
+			found = append(found, link)
+		}
+	}
+	if len(found) != 1 {
+		return "", false
+	}
+	return found[0], true
 }
 
 // noForm tells a site with no form from one that is only out of order.

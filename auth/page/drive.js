@@ -166,6 +166,17 @@ function coax() {
   return { x: box.left + Math.min(box.width / 2, 10), y: box.top + Math.min(box.height / 2, 10) };
 }
 
+// links returns the addresses on this origin that nothing rules out as the login page's, the top bar's first.
+function links() {
+  const onTop = (link) => (closest(link, "header, nav") ? 0 : 1);
+  const urls = walk().filter((element) => is(element, "a[href]:not([download])")).sort((a, b) => onTop(a) - onTop(b)).flatMap((link) => {
+    const url = addressOf(link, "href");
+    const text = url?.origin === self.origin && `${labelOf(link)} ${routeOf(url)}`;
+    return text && !says.signUp(text) && !says.forgot(text) && !says.logOut(text) ? [url.origin + url.pathname + url.search] : [];
+  });
+  return [...new Set(urls)];
+}
+
 function closeBanner() {
   if (!found.banner?.isConnected) return false;
   const label = labelOf(found.banner);

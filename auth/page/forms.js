@@ -215,7 +215,9 @@ function passwordForm(page, password) {
 
   let score = 1 + rateContext(page, scope, password, submit);
   if (autocompletes(password, "current-password")) score += 4;
-  if (autocompletes(password, "new-password")) score -= 4; // some sign-in forms use it to stop autofill
+  // Some sign-in forms say "new-password" to stop autofill, and those tend to try other means too.
+  const fightsAutofill = password.readOnly || typed.has(password) || autocompletes(scope, "off");
+  if (autocompletes(password, "new-password")) score -= fightsAutofill ? 2 : 4;
   if (says.signUp(namesOf(password))) score -= 4;
   if (says.newPassword(labelOf(password))) score -= 8;
   if (liesUnderAnotherForm(page, password, scope)) score -= 6;
