@@ -35,8 +35,8 @@ type Token struct {
 // be told from its others.
 func (t Token) Value(site string) (string, error) {
 	if t.Token == "" {
-		return "", session.Errorf(session.ErrBadConfig, "%s: cannot tell which cookie is the session", site).
-			WithHint(`set token_cookie in the site file, or use "signedin export %s --format header"`, site)
+		return "", session.Errorf(session.ErrBadConfig, "%s: cannot tell which cookie is the session: token_cookie is not set, or names none of them", site).
+			WithHint(`"signedin export %s" prints them all; put the session's name in token_cookie`, site)
 	}
 	return t.Token, nil
 }

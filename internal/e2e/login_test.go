@@ -123,6 +123,7 @@ func TestImportAndExport(t *testing.T) {
 
 	_, passkey, _ := strings.Cut(strings.ReplaceAll(header, "session_token", "other"), "__Secure-")
 	d.Pipe(passkey, "import", "notes").Fails(1, "these cookies are signed out")
+	d.Pipe("127.0.0.1\tFALSE\t/\tFALSE\t0\ta\tb\n127.0.0.1\tFALSE\t/\tFALSE\tsoon\tsid\tb\n", "import", "notes").Fails(1, "signed out", "line 2")
 	d.Pipe("", "import", "notes").Fails(2, "empty")
 	d.Pipe(strings.Repeat("a=b; ", 2<<20), "import", "notes").Fails(1, "over 8 MiB")
 	rig.Equal(t, "the token after all that", d.OK("token", "notes"), token)

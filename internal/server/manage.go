@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/signedin/signedin/internal/api"
@@ -66,6 +67,10 @@ func (s *Server) adopt(w http.ResponseWriter, r request) error {
 	found, err := cookiefile.Parse(r.Body, k.Site(), time.Now())
 	if err == nil {
 		err = k.Adopt(r.Context(), found.Jar)
+	}
+	if errors.Is(err, session.ErrRejected) && len(found.Warnings) > 0 {
+		// A line that was skipped may be the very reason.
+		session.AsError(err, "").Message += " (" + strings.Join(found.Warnings, "; ") + ")"
 	}
 	if err != nil {
 		return err
