@@ -23,6 +23,7 @@ const (
 // Finding is one line of a diagnosis.
 type Finding struct {
 	OK   bool
+	Mild bool // it is not OK, but signing in works
 	Text string
 	Fix  string // what to do about it; empty when OK
 }
@@ -58,7 +59,7 @@ func (b *Browser) Diagnose(ctx context.Context) []Finding {
 	case sandboxed:
 		return append(findings, Finding{OK: true, Text: "it runs in its sandbox"})
 	case !chrome.CanSandbox():
-		return append(findings, Finding{Text: "its sandbox is off, because Chrome cannot use it as root", Fix: "run signedin as an ordinary user"})
+		return append(findings, Finding{Mild: true, Text: "its sandbox is off, because Chrome cannot use it as root", Fix: "run signedin as an ordinary user"})
 	}
 	return append(findings, Finding{Text: "its sandbox is off", Fix: "remove --no-sandbox from the script " + path})
 }

@@ -65,9 +65,12 @@ func (d *doctor) problem(text, fix string) {
 
 func (d *doctor) findings(all []auth.Finding) {
 	for _, f := range all {
-		if f.OK {
+		switch {
+		case f.OK:
 			d.ok("%s", f.Text)
-		} else {
+		case f.Mild:
+			fmt.Printf("warning  %s\n         fix: %s\n", f.Text, f.Fix)
+		default:
 			d.problem(f.Text, f.Fix)
 		}
 	}

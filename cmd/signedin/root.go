@@ -26,7 +26,6 @@ sign in, 4 no daemon.`,
   signedin fetch notes /api/me`,
 		Version: version.Number, SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
 	}
-	root.SetVersionTemplate("signedin {{.Version}}\n")
 	addGroup(root, "Use a session:",
 		tokenCommand(), fetchCommand(), execCommand(), exportCommand(), refreshCommand(), askCommand(),
 	)

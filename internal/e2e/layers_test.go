@@ -28,3 +28,10 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 		}
 	}
 }
+
+// A template, such as one given to cobra, stops the linker from dropping unused
+// methods, and makes the program a fifth larger.
+func TestProgramRunsNoTemplate(t *testing.T) {
+	t.Parallel()
+	rig.Equal(t, "text/template is linked", strings.Contains(readFile(rig.Binary), "text/template.(*Template).execute"), false)
+}
