@@ -54,9 +54,10 @@ func BenchmarkProxy(b *testing.B) {
 	site := startSite(b)
 	d := startDaemon(b, site, 1, 1)
 	var ours, theirs int
-	r := alternate(7, httpTarget(d.Socket, "/v1/sites/notes/proxy/x").rate(&ours), startNginxProxy(b, site).rate(&theirs))
+	r := alternate(15, httpTarget(d.Socket, "/v1/sites/notes/proxy/x").rate(&ours), startNginxProxy(b, site).rate(&theirs), startBareProxy(b, site).rate(new(int)))
 	fmt.Println("Proxied 1 KiB requests, 16 clients")
 	row("nginx, adding a Cookie header", "%.0f/s, %d errors", r[1].median(), theirs)
+	row("a bare httputil.ReverseProxy doing the same", "%.0f/s; %.2fx", r[2].median(), r[2].over(r[1]))
 	row("signedin", "%.0f/s, %d errors; %.2fx (0.55x: %s)", r[0].median(), ours, r[0].over(r[1]), goal(r[0].over(r[1]) >= 0.55 && ours == 0))
 }
 

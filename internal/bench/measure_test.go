@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"os"
 	"os/exec"
@@ -20,7 +21,12 @@ import (
 	"github.com/signedin/signedin/internal/rig"
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m, false)) }
+func TestMain(m *testing.M) {
+	if len(os.Args) == 4 && os.Args[1] == bareProxyCommand {
+		log.Fatal(serveBareProxy(os.Args[2], os.Args[3]))
+	}
+	os.Exit(rig.Main(m, false))
+}
 
 // series is one contender's result in each round.
 type series []float64

@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -111,6 +114,28 @@ func startNginxProxy(b *testing.B, site string) target {
 		site, socket, credential))
 	awaitListener(b, "unix", socket)
 	return httpTarget(socket, "/x")
+}
+
+const bareProxyCommand = "bare-proxy"
+
+// startBareProxy runs this program again, as httputil.ReverseProxy and nothing else.
+func startBareProxy(b *testing.B, site string) target {
+	home := rig.NewHome(b)
+	socket := filepath.Join(home.Dir, "proxy")
+	startGroup(b, home, os.Args[0], bareProxyCommand, socket, site)
+	awaitListener(b, "unix", socket)
+	return httpTarget(socket, "/x")
+}
+
+func serveBareProxy(socket, site string) error {
+	l, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	return http.Serve(l, &httputil.ReverseProxy{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+		r.Out.URL.Scheme, r.Out.URL.Host = "http", site
+		r.Out.Header.Set("Cookie", "sid="+credential)
+	}})
 }
 
 func cookieHeader(cookies int) string {
