@@ -162,8 +162,10 @@ func (l *loop) publish() *snapshot {
 	if changed {
 		snap.session = l.m.session()
 	}
-	// The files stay through the moment that it takes to sign in again.
-	if (changed || l.sinkErr != nil || !l.lent) && l.m.state() != session.StateSignedOut {
+	// The files stay through the moment that it takes to sign in again. Before
+	// the first session, any that are there are not ours to remove.
+	ours := l.lent || !l.m.rec.SignedInAt.IsZero()
+	if ours && (changed || l.sinkErr != nil || !l.lent) && l.m.state() != session.StateSignedOut {
 		err := l.Lend(l.m.site, snap.session)
 		l.report("a sink", l.sinkErr, err)
 		l.sinkErr, l.lent = err, true

@@ -140,7 +140,9 @@ func (r *Refresher) Configure(sites []*session.Site, broken map[string]error) {
 }
 
 func (r *Refresher) retire(k *Keeper) {
-	r.dormant[k.name] = k.close()
+	if r.dormant[k.name] = k.close(); r.dormant[k.name].SignedInAt.IsZero() {
+		return
+	}
 	if err := r.Lend(k.Site(), nil); err != nil {
 		r.Log.Error("cannot remove a sink", "site", k.name, "error", err)
 	}

@@ -55,19 +55,13 @@ func login(ctx context.Context, conn *api.Conn, name string) error {
 		return err
 	}
 
-	var got api.Imported
+	h := &handover{conn: conn, site: site}
 	opening := time.AfterFunc(300*time.Millisecond, func() { note("%s: sign in in the Chrome window; it closes by itself", name) })
-	err = daemon.Browser(nil).Login(ctx, site, seed, func(ctx context.Context, jar session.Jar) (bool, error) {
-		var err error
-		if got, err = offer(ctx, conn, site, jar); errors.Is(err, session.ErrRejected) || errors.Is(err, session.ErrBadRequest) {
-			return false, nil // not signed in yet
-		}
-		return err == nil, err
-	})
+	err = daemon.Browser(nil).Login(ctx, site, seed, h.offer)
 	opening.Stop()
 	switch f, failed := errors.AsType[*session.Failure](err); {
 	case err == nil:
-		return saySignedIn(got.Status)
+		return saySignedIn(h.result.Status)
 	case ctx.Err() != nil:
 		return session.Errorf(session.ErrUnavailable, "%s: interrupted; nothing was changed", name)
 	case errors.Is(err, auth.ErrWindowClosed):
@@ -81,22 +75,31 @@ func login(ctx context.Context, conn *api.Conn, name string) error {
 	return err
 }
 
-// offer hands the daemon the window's cookies. It keeps at it while the site
-// cannot say, since the person has no more to do and the cookies may not change again.
-func offer(ctx context.Context, conn *api.Conn, site *session.Site, jar session.Jar) (api.Imported, error) {
-	cookies := api.Reveal(&session.Session{URL: site.URL, Jar: jar})
-	for wait := time.Second; ; wait = min(2*wait, 15*time.Second) {
-		got, err := api.Call[api.Imported](ctx, conn, http.MethodPut, api.SitePath(site.Name)+"/session", api.JSON(cookies))
-		if !errors.Is(err, session.ErrUpstream) {
-			return got, err
-		}
-		if wait == time.Second {
-			note("%v; trying again", err)
-		}
-		select {
-		case <-time.After(max(wait, time.Until(session.AsError(err, "").RetryAt))):
-		case <-ctx.Done():
-			return got, ctx.Err()
-		}
+// handover gives the daemon a window's cookies.
+type handover struct {
+	conn    *api.Conn
+	site    *session.Site
+	result  api.Imported
+	trouble session.Error // why the site could not judge the last offer
+}
+
+// offer reports whether jar is the session now. A site that cannot say is asked
+// again at a later offer, so the window can still be closed meanwhile.
+func (h *handover) offer(ctx context.Context, jar session.Jar) (ok bool, err error) {
+	if time.Now().Before(h.trouble.RetryAt) {
+		return false, nil
 	}
+	cookies := api.JSON(api.Reveal(&session.Session{URL: h.site.URL, Jar: jar}))
+	h.result, err = api.Call[api.Imported](ctx, h.conn, http.MethodPut, api.SitePath(h.site.Name)+"/session", cookies)
+	switch {
+	case errors.Is(err, session.ErrRejected), errors.Is(err, session.ErrBadRequest):
+		return false, nil // not signed in yet
+	case errors.Is(err, session.ErrUpstream):
+		if h.trouble.Message != err.Error() {
+			note("%v; leave the window open to keep trying", err)
+		}
+		h.trouble = *session.AsError(err, "")
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -3,11 +3,13 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,6 +46,14 @@ func TestLoginByHand(t *testing.T) {
 	(<-result).Fails(1, "this is a session of grace@example.com")
 	rig.Equal(t, "the token after all that", d.OK("token", "notes"), old)
 
+	// The first check of the new session meets an outage.
+	var once sync.Once
+	site.Intercept(func(w http.ResponseWriter, r *http.Request) (handled bool) {
+		if strings.HasSuffix(r.URL.Path, "/get-session") && site.SignedIn(r) {
+			once.Do(func() { w.WriteHeader(http.StatusServiceUnavailable); handled = true })
+		}
+		return handled
+	})
 	desktop, _, result = openLogin(t, d.Home)
 	desktop.SignIn(t, site.User, site.Password)
 	rig.Contains(t, (<-result).OK(), "notes: signed in as ada@example.com until "+time.Now().Add(7*24*time.Hour).Format("2006"))

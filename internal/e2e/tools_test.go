@@ -131,6 +131,17 @@ func TestSinks(t *testing.T) {
 	rig.Equal(t, "after a logout", readFile(header), "")
 }
 
+func TestSinkLeavesAFileAloneUntilThereIsASession(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t)
+	file := home.Write("cookies.txt", "yet to be imported")
+	home.Write("notes.toml", "url = 'http://127.0.0.1:1'\n[[sink]]\npath = 'cookies.txt'\nformat = 'netscape'")
+	d := home.Serve()
+	d.OK("logout", "notes")
+	d.OK("remove", "notes")
+	rig.Equal(t, "the file", readFile(file), "yet to be imported")
+}
+
 func TestGoClient(t *testing.T) {
 	t.Parallel()
 	site, d := signedIn(t, testsite.Options{})
