@@ -15,7 +15,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -72,18 +71,16 @@ status pass through.`,
 // rewrite the file by renaming another. It first removes the folders of runs
 // that were killed.
 func writeCookieFile(cookies []byte) (string, error) {
-	parent := filepath.Join(socket.RuntimeDir(), "exec")
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return "", err
-	}
+	const pattern = "signedin-exec-%d-"
+	parent := socket.Scratch("exec")
 	others, _ := os.ReadDir(parent) // only tidying
 	for _, other := range others {
-		owner, _, _ := strings.Cut(other.Name(), "-")
-		if pid, err := strconv.Atoi(owner); err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+		var pid int
+		if _, err := fmt.Sscanf(other.Name(), pattern, &pid); err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 			_ = os.RemoveAll(filepath.Join(parent, other.Name()))
 		}
 	}
-	dir, err := os.MkdirTemp(parent, strconv.Itoa(os.Getpid())+"-")
+	dir, err := os.MkdirTemp(parent, fmt.Sprintf(pattern, os.Getpid()))
 	if err != nil {
 		return "", err
 	}

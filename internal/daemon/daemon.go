@@ -158,8 +158,13 @@ func places(o Options) (h api.Health, makeKey bool, err error) {
 
 // Browser returns the browser as the daemon and the commands all use it.
 func Browser(log *slog.Logger) *auth.Browser {
-	dir := cmp.Or(os.Getenv("RUNTIME_DIRECTORY"), socket.RuntimeDir())
-	return &auth.Browser{Path: os.Getenv("SIGNEDIN_BROWSER"), WorkDir: filepath.Join(dir, "chrome"), Log: log}
+	b := &auth.Browser{Path: os.Getenv("SIGNEDIN_BROWSER"), Log: log}
+	if dir := os.Getenv("RUNTIME_DIRECTORY"); dir != "" {
+		b.WorkDir = filepath.Join(dir, "chrome")
+	} else {
+		b.WorkDir = socket.Scratch("chrome")
+	}
+	return b
 }
 
 func limited(b *auth.Browser) func(context.Context, session.Attempt) (session.Jar, error) {

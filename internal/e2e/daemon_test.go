@@ -60,6 +60,15 @@ func TestTokenOpensTheSiteAndSurvivesRestarts(t *testing.T) {
 	rig.Equal(t, "passwords", site.Passwords(), 1)
 }
 
+func TestThreeVariablesAreEnoughWithNoHome(t *testing.T) {
+	t.Parallel()
+	site, home := testsite.Start(t, testsite.Options{}), rig.NewHome(t)
+	home.AddSite("notes", site)
+	home.Env = append(home.Env, "HOME=/dev/null", "XDG_RUNTIME_DIR=/dev/null",
+		"SIGNEDIN_CONFIG_DIR="+filepath.Dir(home.SitesDir), "SIGNEDIN_STATE_DIR="+home.StateDir, "SIGNEDIN_SOCKET="+home.Socket)
+	rig.Contains(t, home.Serve().OK("exec", "notes", "--", "sh", "-c", `cat "$SIGNEDIN_COOKIE_FILE"`), tokenCookie)
+}
+
 // These run side by side whatever -parallel says, since they mostly wait.
 func TestShortSessionsStayGood(t *testing.T) {
 	short := func(o testsite.Options) testsite.Options {

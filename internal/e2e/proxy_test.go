@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/pem"
@@ -82,6 +83,17 @@ func TestLargeBodyIsReplayedUpToTheLimit(t *testing.T) {
 	site.Revoke(t)
 	rig.Equal(t, "past it", d.Send("PUT", viaProxy+"/upload", noise(1, proxy.MaxReplay+1)).Status, http.StatusUnauthorized)
 	rig.Equal(t, "and the session is renewed all the same", d.Status("notes").Counts.SignIns, 3)
+}
+
+func TestBodyIsReplayedAfterARefusalThatDidNotReadIt(t *testing.T) {
+	t.Parallel()
+	site, d := signedIn(t, testsite.Options{}, "sign_ins_per_hour = 20")
+	site.Handle("/upload", protected(site, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, digest(r.Body)) }))
+	data, _ := io.ReadAll(noise(3, 8<<20))
+	for _, expect := range []string{"", "100-continue", ""} {
+		site.Revoke(t)
+		rig.Equal(t, "body", d.Send("PUT", viaProxy+"/upload", bytes.NewReader(data), "Expect", expect).Body, digest(bytes.NewReader(data)))
+	}
 }
 
 func TestAnswerThatComesBeforeTheUploadEnds(t *testing.T) {

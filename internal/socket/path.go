@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/signedin/signedin/session"
 )
 
@@ -23,19 +25,33 @@ func Default() string {
 	if path := os.Getenv("SIGNEDIN_SOCKET"); path != "" {
 		return path
 	}
-	return filepath.Join(RuntimeDir(), "signedin.sock")
+	return filepath.Join(runtimeDir(), "signedin.sock")
 }
 
-// RuntimeDir is this user's folder for the socket and other passing files. It may not exist yet.
-func RuntimeDir() string {
-	dir := os.Getenv("XDG_RUNTIME_DIR")
-	if !filepath.IsAbs(dir) {
-		dir = "/run/user/" + strconv.Itoa(os.Getuid())
-		if _, err := os.Stat(dir); err != nil {
-			return filepath.Dir(inHome())
-		}
+func runtimeDir() string {
+	if dir, chosen := xdgRuntimeDir(); chosen || unix.Access(dir, unix.F_OK) == nil {
+		return filepath.Join(dir, "signedin")
 	}
-	return filepath.Join(dir, "signedin")
+	return filepath.Dir(inHome())
+}
+
+// xdgRuntimeDir reports whether the folder is other than the one that a login gets.
+func xdgRuntimeDir() (dir string, chosen bool) {
+	usual := "/run/user/" + strconv.Itoa(os.Getuid())
+	if dir = filepath.Clean(os.Getenv("XDG_RUNTIME_DIR")); !filepath.IsAbs(dir) {
+		return usual, false
+	}
+	return dir, dir != usual
+}
+
+// Scratch returns a folder for passing files: a private one beside the socket
+// or, for an account that cannot write there, the shared temporary one.
+func Scratch(name string) string {
+	dir := filepath.Join(runtimeDir(), name)
+	if !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o700) != nil || unix.Access(dir, unix.W_OK) != nil {
+		return os.TempDir()
+	}
+	return dir
 }
 
 // inHome is the socket of a machine with no runtime folder, and otherwise a
@@ -63,6 +79,8 @@ func Dial(ctx context.Context, path string) (net.Conn, error) {
 	others := []func() string{inHome, System}
 	if path != "" || os.Getenv("SIGNEDIN_SOCKET") != "" {
 		others = nil
+	} else if _, chosen := xdgRuntimeDir(); chosen {
+		others = others[1:] // a trial set-up must not reach the daemon of this home
 	}
 	if path == "" {
 		path = Default()
