@@ -24,6 +24,13 @@ need_debian() {
 	say "installing ${missing[*]} with apt-get"
 	"${root[@]}" apt-get update -qq
 	"${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+	# The tests want these programs, and not the servers that Debian starts with them.
+	for pair in openssh-server:ssh prometheus:prometheus nginx-light:nginx; do
+		if [[ -d /run/systemd/system && " ${missing[*]} " == *" ${pair%:*} "* ]]; then
+			say "turning off the ${pair#*:} service, which came with that"
+			"${root[@]}" systemctl disable --now "${pair#*:}"
+		fi
+	done
 }
 
 # Any Chrome will do for the demo.
