@@ -103,7 +103,7 @@ func runSecretCommand(ctx context.Context, source session.SecretSource) ([]byte,
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("%s did not finish in %s", source.Command[0], secretTimeout)
 	default:
-		return nil, fmt.Errorf("%s failed: %w", source.Command[0], err)
+		return nil, fmt.Errorf("%s failed: %w (run it in %s to see why)", source.Command[0], err, source.Dir)
 	}
 }
 
