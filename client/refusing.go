@@ -12,6 +12,7 @@ const (
 	// A route that a live session was refused on this often in a row is taken
 	// to refuse everyone. It then causes a check only once in a while.
 	alarmsPerRoute = 3
+	queriesPerPath = 10 // so is a path, after refusals of this many different queries
 	recheckRoute   = 15 * time.Second
 	maxRoutes      = 1024
 )
@@ -31,30 +32,36 @@ type alarms struct {
 	last  time.Time
 }
 
-// key needs the lock. It hashes because a query can be long, and secret.
-func (r *refusingRoutes) key(req *http.Request) uint64 {
+// keys needs the lock. It hashes because a query can be long, and secret.
+func (r *refusingRoutes) keys(req *http.Request) (exact, anyQuery uint64) {
 	if r.routes == nil {
 		r.seed, r.routes = maphash.MakeSeed(), map[uint64]alarms{}
 	}
-	return maphash.Comparable(r.seed, [...]string{req.Method, req.URL.Path, req.URL.RawQuery})
+	return maphash.Comparable(r.seed, [...]string{req.Method, req.URL.Path, "?", req.URL.RawQuery}),
+		maphash.Comparable(r.seed, [...]string{req.Method, req.URL.Path})
 }
 
 func (r *refusingRoutes) known(req *http.Request, now time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := r.key(req)
-	a := r.routes[key]
-	return a.count >= alarmsPerRoute && now.Sub(a.last) < recheckRoute
+	reached := func(key uint64, count int) bool {
+		return r.routes[key].count >= count && now.Sub(r.routes[key].last) < recheckRoute
+	}
+	exact, anyQuery := r.keys(req)
+	return reached(exact, alarmsPerRoute) || reached(anyQuery, queriesPerPath)
 }
 
 func (r *refusingRoutes) note(req *http.Request, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := r.key(req)
+	exact, anyQuery := r.keys(req)
 	if len(r.routes) >= maxRoutes {
 		clear(r.routes)
 	}
-	r.routes[key] = alarms{r.routes[key].count + 1, now}
+	if r.routes[exact].count == 0 {
+		r.routes[anyQuery] = alarms{r.routes[anyQuery].count + 1, now}
+	}
+	r.routes[exact] = alarms{r.routes[exact].count + 1, now}
 	r.size.Store(int32(len(r.routes)))
 }
 
@@ -64,7 +71,8 @@ func (r *refusingRoutes) forget(req *http.Request) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := r.key(req)
-	delete(r.routes, key)
+	exact, anyQuery := r.keys(req)
+	delete(r.routes, exact)
+	delete(r.routes, anyQuery)
 	r.size.Store(int32(len(r.routes)))
 }

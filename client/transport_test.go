@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -130,6 +131,18 @@ func TestRouteThatRefusesEveryoneStopsCausingChecks(t *testing.T) {
 	}
 	if f.refusals != alarmsPerRoute {
 		t.Errorf("%d checks", f.refusals)
+	}
+
+	f.refusals = 0
+	for i := range 50 {
+		resp, err := f.Get(fmt.Sprint("/admin?page=", i))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = resp.Body.Close()
+	}
+	if f.refusals != queriesPerPath {
+		t.Errorf("%d checks for one path", f.refusals)
 	}
 }
 
