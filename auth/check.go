@@ -165,7 +165,7 @@ func unreachable(err error) *session.Failure {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		reason = "the site did not answer in time"
-	case strings.Contains(reason, "malformed"): // net/http quotes the line, which may be a Set-Cookie
+	case errors.Is(session.Unquoted(err), session.ErrNotHTTP):
 		reason = "the site's answer is not valid HTTP"
 	}
 	return &session.Failure{Cause: session.CauseSiteDown, Reason: reason}

@@ -49,7 +49,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	out := signed(req, s)
 	resp, err := t.base().RoundTrip(out)
 	if err != nil {
-		return nil, err
+		return nil, session.Unquoted(err)
 	}
 	if !isRefusal(resp, out.URL, s) {
 		t.refusing.forget(out)
@@ -78,7 +78,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp, err = t.base().RoundTrip(out); err == nil {
 		t.report(ctx, resp, out.URL, next)
 	}
-	return resp, err
+	return resp, session.Unquoted(err)
 }
 
 func (t *Transport) base() http.RoundTripper {

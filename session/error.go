@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -56,6 +57,18 @@ func (e *Error) Error() string { return e.Message }
 
 // Unwrap returns the code.
 func (e *Error) Unwrap() error { return e.Code }
+
+// ErrNotHTTP stands in for an error that would quote a site's answer.
+var ErrNotHTTP = errors.New("its answer is not valid HTTP")
+
+// Unquoted returns the error of a request to a site in a form that can be shown.
+// net/http quotes a line that it cannot parse, which may be a Set-Cookie.
+func Unquoted(err error) error {
+	if err != nil && strings.Contains(err.Error(), "malformed") {
+		return ErrNotHTTP
+	}
+	return err
+}
 
 // AsError returns the Error in err's chain, or else err's text under fallback.
 func AsError(err error, fallback Code) *Error {

@@ -245,6 +245,26 @@ func TestOnlyARefusalIsReplayed(t *testing.T) {
 	rig.Equal(t, "a real revocation", d.Get(viaProxy+"/api/me").Status, http.StatusOK)
 }
 
+func TestAnswerThatIsNotHTTPIsNotQuoted(t *testing.T) {
+	t.Parallel()
+	site, d := imported(t, testsite.Options{}, `protocol = "conol"`)
+	site.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nSet-Cookie: sid=canary\x01\r\n\r\n")
+			_ = conn.Close()
+		}
+		return true
+	})
+	d.OK("refresh", "notes")
+	for route, said := range map[string]string{
+		"check": d.OK("status"), "proxy": d.Get(viaProxy + "/").Body, "models": d.Get("/v1/sites/notes/models").Body, "chat": d.Run("ask", "notes", "hi").Stderr,
+	} {
+		if strings.Contains(said, "canary") || !strings.Contains(said, "answer is not valid HTTP") {
+			t.Errorf("%s: %s", route, said)
+		}
+	}
+}
+
 func TestTLSIsVerified(t *testing.T) {
 	t.Parallel()
 	var hits atomic.Int32

@@ -131,9 +131,7 @@ func (t *Target) cleanResponse(h http.Header, from *url.URL) {
 func (t *Target) fail(w http.ResponseWriter, _ *http.Request, err error) {
 	if _, explained := errors.AsType[*session.Error](err); !explained {
 		reason := err.Error()
-		if strings.Contains(reason, "malformed") { // net/http quotes the line, which may be a Set-Cookie
-			reason = "its answer is not valid HTTP"
-		} else if errors.Is(err, context.Canceled) {
+		if errors.Is(err, context.Canceled) {
 			reason = "the request was called off"
 		}
 		err = session.Errorf(session.ErrUpstream, "%s: the site cannot be reached: %s", t.Site.Name, reason)
