@@ -35,7 +35,7 @@ func (s *source) Session(ctx context.Context) (*session.Session, error) {
 	if last != nil {
 		req.Header.Set("If-None-Match", last.etag)
 	}
-	resp, err := s.conn.Send(req)
+	resp, err := s.conn.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (s *source) SetCookies(ctx context.Context, rev session.Revision, u *url.UR
 		return err
 	}
 	req.Header["Set-Cookie"] = lines // as headers, since they need not be UTF-8
-	resp, err := s.conn.Send(req)
+	resp, err := s.conn.RoundTrip(req)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 const (
 	saveRetry = 5 * time.Second
 	lazySave  = 30 * time.Second
-	maxBatch  = 256
 )
 
 // snapshot is what readers see of a site. It is immutable.
@@ -80,7 +79,7 @@ func (l *loop) run() {
 		case c := <-l.inbox:
 			take(c)
 			// Callers that arrive together share one save.
-			for range min(len(l.inbox), maxBatch) {
+			for range len(l.inbox) {
 				take(<-l.inbox)
 			}
 		}

@@ -57,7 +57,7 @@ func (l *loan) get(ctx context.Context, site, method, route string, body io.Read
 		req.Header.Set("Accept", "text/plain")
 	}
 	defer time.AfterFunc(400*time.Millisecond, func() { showProgress(ctx, site) }).Stop()
-	resp, err := api.Brief().Send(req)
+	resp, err := api.Brief().RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 )
 
 // Brief returns a Conn for a process that makes a request or two with small
-// bodies and exits. It dials for each and starts no goroutine, where
-// http.Transport's three would wake a tenth of such a process's time away.
+// bodies and exits. It dials for each, and so saves starting the three
+// goroutines that http.Transport has for a connection.
 func Brief() *Conn { return &Conn{Transport: oneShot{}} }
 
 type oneShot struct{}

@@ -34,9 +34,9 @@ func Connect(path string) *Conn {
 	}}
 }
 
-// Send makes req and follows no redirect. An error of the daemon's own comes
+// RoundTrip makes req and follows no redirect. An error of the daemon's own comes
 // back as a *session.Error; any other answer is the caller's to close.
-func (c *Conn) Send(req *http.Request) (*http.Response, error) {
+func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := c.Transport.RoundTrip(req)
 	if _, ours := errors.AsType[*session.Error](err); err != nil && !ours && req.Context().Err() == nil {
 		return nil, session.Errorf(session.ErrUnavailable, "the daemon did not answer: %v", err).
@@ -53,17 +53,14 @@ func (c *Conn) Send(req *http.Request) (*http.Response, error) {
 	return nil, body.Error
 }
 
-// Do is Send for a request with no headers.
+// Do is RoundTrip for a request with no headers.
 func (c *Conn) Do(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, Base+path, body)
 	if err != nil {
 		return nil, err
 	}
-	return c.Send(req)
+	return c.RoundTrip(req)
 }
-
-// RoundTrip is Send, for an http.Client.
-func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) { return c.Send(req) }
 
 // Delete deletes what path names.
 func (c *Conn) Delete(ctx context.Context, path string) error {

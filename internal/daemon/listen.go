@@ -12,8 +12,8 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// CheckListen reports why address cannot be given to --listen.
-func CheckListen(address string) error {
+// checkListen reports why address cannot be given to --listen.
+func checkListen(address string) error {
 	host, port, err := net.SplitHostPort(address)
 	if _, portErr := strconv.ParseUint(port, 10, 16); cmp.Or(err, portErr) != nil || !session.IsLoopback(host) {
 		return session.Errorf(session.ErrBadConfig, "cannot listen on %q: only a loopback address and a port will do", address).
@@ -33,14 +33,14 @@ func listen(address string) (unix, tcp net.Listener, err error) {
 		case isUnix && unix == nil:
 			unix = l
 		case isTCP && tcp == nil:
-			tcp, err = l, cmp.Or(err, CheckListen(l.Addr().String()))
+			tcp, err = l, cmp.Or(err, checkListen(l.Addr().String()))
 		default: // left unserved, it would hang its callers
 			err = session.Errorf(session.ErrBadConfig, "systemd passed a socket that the daemon cannot serve").
 				WithHint("give the socket unit one ListenStream= with a path, and at most one with a loopback address")
 		}
 	}
 	if err == nil && tcp == nil && address != "" {
-		if err = CheckListen(address); err == nil {
+		if err = checkListen(address); err == nil {
 			tcp, err = net.Listen("tcp", address)
 		}
 	}
