@@ -72,7 +72,9 @@ need_npm() {
 
 need_linter() {
 	local version=2.12.2
-	if have golangci-lint && [[ $(golangci-lint version) == *" $version "* ]]; then
+	# conda-forge's build does not know its own version.
+	if compgen -G ".tools/conda/conda-meta/golangci-lint-$version-*" >/dev/null ||
+		{ have golangci-lint && [[ $(golangci-lint version) == *" $version "* ]]; }; then
 		return
 	elif have micromamba; then
 		from_conda "golangci-lint=$version"
