@@ -19,7 +19,7 @@ import (
 	"github.com/pquerna/otp/totp"
 
 	"github.com/signedin/signedin/auth"
-	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
 

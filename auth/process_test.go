@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/auth"
-	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
 

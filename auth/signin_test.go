@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/auth"
-	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
 

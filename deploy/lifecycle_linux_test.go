@@ -10,8 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/signedin/signedin/internal/rig"
-	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/internal/testing/rig"
+	"github.com/signedin/signedin/internal/testing/testsite"
 )
 
 const tcpAddress = "127.0.0.1:8765"

@@ -21,8 +21,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/signedin/signedin/internal/rig"
-	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/internal/testing/rig"
+	"github.com/signedin/signedin/internal/testing/testsite"
 )
 
 // machine is a real systemd in throwaway namespaces; testdata/boot describes it.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"github.com/signedin/signedin/internal/rig"
+	"github.com/signedin/signedin/internal/testing/rig"
 )
 
 // The other tests reach the site by number and in plain HTTP, which no real one allows.

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/signedin/signedin/internal/rig"
-	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/internal/testing/rig"
+	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/internal/version"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signedin/signedin/internal/rig"
+	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/internal/version"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/deploy"
-	"github.com/signedin/signedin/internal/rig"
+	"github.com/signedin/signedin/internal/testing/rig"
 )
 
 // These tests need neither root nor a running systemd.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/signedin/signedin/internal/rig"
+	"github.com/signedin/signedin/internal/testing/rig"
 )
 
 func userSystemctl(m *machine) func(string) rig.Result {

@@ -89,5 +89,5 @@ need_site() {
 	need_browser
 	need_debian curl:curl
 	need_node 20
-	need_npm internal/testsite
+	need_npm internal/testing/testsite
 }

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/conol"
-	"github.com/signedin/signedin/internal/openai"
+	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/openai"
 	"github.com/signedin/signedin/session"
 )
 

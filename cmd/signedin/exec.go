@@ -22,7 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/proxy"
+	"github.com/signedin/signedin/internal/lend/proxy"
 	"github.com/signedin/signedin/internal/server"
 	"github.com/signedin/signedin/internal/socket"
 	"github.com/signedin/signedin/session"

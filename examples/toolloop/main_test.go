@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/signedin/signedin/internal/conol"
-	"github.com/signedin/signedin/internal/conol/conoltest"
-	"github.com/signedin/signedin/internal/openai"
+	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/openai"
+	"github.com/signedin/signedin/internal/testing/conoltest"
 )
 
 func serve(t *testing.T, reply func(conoltest.Chat) conoltest.Reply) endpoint {

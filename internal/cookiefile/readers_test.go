@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signedin/signedin/internal/testsite"
+	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/signedin/signedin/internal/rig"
+	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/refresher"
 	"github.com/signedin/signedin/session"
 	"github.com/signedin/signedin/store"

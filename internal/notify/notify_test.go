@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signedin/signedin/internal/rig"
+	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/session"
 )
 

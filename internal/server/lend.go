@@ -16,10 +16,10 @@ import (
 
 	"github.com/signedin/signedin/client"
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/conol"
+	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/openai"
 	"github.com/signedin/signedin/internal/cookiefile"
-	"github.com/signedin/signedin/internal/openai"
-	"github.com/signedin/signedin/internal/proxy"
+	"github.com/signedin/signedin/internal/lend/proxy"
 	"github.com/signedin/signedin/refresher"
 	"github.com/signedin/signedin/session"
 )

@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/grant"
+	"github.com/signedin/signedin/internal/chat/openai"
+	"github.com/signedin/signedin/internal/lend/grant"
 	"github.com/signedin/signedin/internal/notify"
-	"github.com/signedin/signedin/internal/openai"
 	"github.com/signedin/signedin/refresher"
 	"github.com/signedin/signedin/session"
 )

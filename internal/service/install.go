@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/signedin/signedin/internal/sink"
+	"github.com/signedin/signedin/internal/lend/sink"
 	"github.com/signedin/signedin/internal/socket"
 	"github.com/signedin/signedin/session"
 )

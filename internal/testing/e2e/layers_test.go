@@ -1,0 +1,37 @@
+package e2e
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/signedin/signedin/internal/testing/rig"
+)
+
+func TestPackagesKeepToTheirLayers(t *testing.T) {
+	t.Parallel()
+	const module = "github.com/signedin/signedin/"
+	for pkg, forbidden := range map[string][]string{
+		"session":      {"os/exec", module},
+		"auth":         {module + "store", module + "refresher", "go.etcd.io/bbolt"},
+		"store":        {module + "auth", module + "refresher", "github.com/chromedp"},
+		"refresher":    {module + "auth", module + "store", module + "internal"},
+		"client":       {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt", "github.com/spf13"},
+		"cmd/signedin": {"testing", module + "internal/testing/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote"},
+	} {
+		deps, err := exec.Command("go", "list", "-f", `{{range .Deps}}{{"\n"}}{{.}}{{end}}`, module+pkg).Output()
+		rig.Must(t, err)
+		for _, prefix := range forbidden {
+			if strings.Contains(string(deps), "\n"+prefix) {
+				t.Errorf("%s depends on %s", pkg, prefix)
+			}
+		}
+	}
+}
+
+// A template, such as one given to cobra, stops the linker from dropping unused
+// methods, and makes the program a fifth larger.
+func TestProgramRunsNoTemplate(t *testing.T) {
+	t.Parallel()
+	rig.Equal(t, "text/template is linked", strings.Contains(readFile(rig.Binary), "text/template.(*Template).execute"), false)
+}
