@@ -14,7 +14,8 @@ import (
 
 func serve(t *testing.T, reply func(conoltest.Chat) conoltest.Reply) endpoint {
 	site := conoltest.Serve(t, conoltest.New(conoltest.Options{Reply: reply, Piece: 100}))
-	server := httptest.NewServer(http.HandlerFunc(openai.NewHandler(conol.New(conoltest.Site(), site)).ChatCompletions))
+	client := conol.New(conol.Site{Name: "conol", URL: conoltest.URL(), Transport: site.Transport})
+	server := httptest.NewServer(http.HandlerFunc(openai.NewHandler(client).ChatCompletions))
 	t.Cleanup(server.Close)
 	return endpoint{url: server.URL, key: "key", model: "cog-fast"}
 }

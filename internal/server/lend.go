@@ -16,8 +16,6 @@ import (
 
 	"github.com/signedin/signedin/client"
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/chat/conol"
-	"github.com/signedin/signedin/internal/chat/openai"
 	"github.com/signedin/signedin/internal/cookiefile"
 	"github.com/signedin/signedin/internal/lend/proxy"
 	"github.com/signedin/signedin/refresher"
@@ -216,35 +214,4 @@ func (c *counting) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	c.proxied[class-1].Add(1)
 	return resp, err
-}
-
-func chatRoute(serve func(*openai.Handler, http.ResponseWriter, *http.Request)) func(*Server, http.ResponseWriter, request) error {
-	return func(s *Server, w http.ResponseWriter, r request) error {
-		l, err := s.lending(r.name)
-		if err != nil {
-			return err
-		}
-		site := l.keeper.Site()
-		if site.Protocol == "" {
-			return errNoChat(r.name)
-		}
-		serve(l.chatHandler(site), w, r.Request)
-		return nil
-	}
-}
-
-// chat is a site's OpenAI routes. It lasts until a reload, since it caches the site's models.
-type chat struct {
-	site    *session.Site
-	handler *openai.Handler
-}
-
-func (l *lending) chatHandler(site *session.Site) *openai.Handler {
-	c := l.chat.Load()
-	if c == nil || c.site != site {
-		hc := &http.Client{Transport: &l.transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-		c = &chat{site, openai.NewHandler(conol.New(site, hc))}
-		l.chat.Store(c)
-	}
-	return c.handler
 }

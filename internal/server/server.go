@@ -37,7 +37,7 @@ type Server struct {
 type request struct {
 	*http.Request
 	name    string // the site or the grant that the path names
-	rest    string // the proxied path, as it was spelled
+	rest    string // the proxied path or the model's id, from its slash and as it was spelled
 	limited bool   // it came with a grant's key
 }
 
@@ -61,9 +61,10 @@ var routes = []route{
 	{"PATCH", "/v1/sites/*/session", "", (*Server).setCookies},
 	{"DELETE", "/v1/sites/*/session", "", (*Server).logout},
 	{"POST", "/v1/sites/*/hold", "", (*Server).hold},
-	{"POST", "/v1/sites/*/chat/completions", session.ScopeChat, chatRoute((*openai.Handler).ChatCompletions)},
-	{"GET", "/v1/sites/*/models", session.ScopeChat, chatRoute((*openai.Handler).Models)},
-	{"", "/v1/sites/*/responses", session.ScopeChat, chatRoute((*openai.Handler).Responses)},
+	{"POST", "/v1/sites/*/chat/completions", session.ScopeChat, (*Server).chatCompletions},
+	{"GET", "/v1/sites/*/models", session.ScopeChat, (*Server).models},
+	{"GET", "/v1/sites/*/models/*", session.ScopeChat, (*Server).model},
+	{"POST", "/v1/sites/*/responses", session.ScopeChat, (*Server).responses},
 	{"GET", "/v1/sites", "", (*Server).statuses},
 	{"GET", "/v1/sites/*", "", (*Server).status},
 	{"DELETE", "/v1/sites/*", "", (*Server).forget},
@@ -94,6 +95,8 @@ func match(r *http.Request) (*route, request, error) {
 		tail = tail[len(req.name):]
 		if strings.HasPrefix(tail, "/proxy/") {
 			tail, req.rest = "/proxy", tail[len("/proxy"):]
+		} else if strings.HasPrefix(tail, "/models/") {
+			tail, req.rest = "/models/*", tail[len("/models"):]
 		}
 		path = collection + "*" + tail
 	}

@@ -117,7 +117,7 @@ func TestChoose(t *testing.T) {
 	} {
 		bubble(t, test.name+" "+test.effort, func(t *testing.T) {
 			c, _ := start(t, conoltest.Options{})
-			c.site.Models = map[string]string{"tiny": conoltest.SmallModel, "gpt-4o": "cog-pro"}
+			c.site.Aliases = map[string]string{"tiny": conoltest.SmallModel, "gpt-4o": "cog-pro"}
 			got, err := c.Choose(t.Context(), test.name, test.effort, test.images)
 			if got.name = ""; err != nil || got != test.want {
 				t.Errorf("got %+v, %v, want %+v", got, err, test.want)

@@ -11,14 +11,13 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/signedin/signedin/session"
 )
 
 const (
@@ -28,19 +27,29 @@ const (
 	callTimeout = 2 * time.Minute
 )
 
+// Site is all that a Client needs to know of a site.
+type Site struct {
+	Name    string
+	URL     *url.URL          // Only its scheme and host are used.
+	Aliases map[string]string // These are the operator's own names for models.
+	// Transport attaches the session, and deals with a 401.
+	Transport http.RoundTripper
+}
+
 // Client talks to one site. It is safe for concurrent use, and remembers the
 // site's models for a few minutes.
 //
 // Its errors are of type *session.Error, unless the caller's context ended.
 type Client struct {
-	site      *session.Site
+	site      Site
 	hc        *http.Client
 	catalogue atomic.Pointer[catalogue]
 }
 
-// New returns a client for site. hc attaches the session and deals with a 401.
-func New(site *session.Site, hc *http.Client) *Client {
-	return &Client{site: site, hc: hc}
+// New returns a client for site. It follows no redirect.
+func New(site Site) *Client {
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{site: site, hc: &http.Client{Transport: site.Transport, CheckRedirect: stay}}
 }
 
 // Name returns the site's name.
@@ -59,7 +68,7 @@ func (c *Client) open(ctx context.Context, path, accept string, p payload) (io.R
 	if p.mediaType != "" {
 		method = http.MethodPost
 	}
-	req, err := http.NewRequestWithContext(ctx, method, session.Origin(c.site.URL)+path, bytes.NewReader(p.data))
+	req, err := http.NewRequestWithContext(ctx, method, c.site.URL.Scheme+"://"+c.site.URL.Host+path, bytes.NewReader(p.data))
 	if err != nil {
 		return nil, err
 	}

@@ -10,13 +10,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/signedin/signedin/internal/retryafter"
 	"github.com/signedin/signedin/session"
 )
 
@@ -42,11 +42,8 @@ type statusError struct {
 
 func newStatusError(status int, header http.Header, body io.Reader) *statusError {
 	e := &statusError{status: status}
-	after := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(after, 10, 31); err == nil {
-		e.retryAt = time.Now().Add(time.Duration(seconds) * time.Second)
-	} else if at, err := http.ParseTime(after); err == nil {
-		e.retryAt = at
+	if wait := retryafter.Of(header); wait > 0 {
+		e.retryAt = time.Now().Add(wait)
 	}
 	var said complaint
 	if data, err := io.ReadAll(io.LimitReader(body, 16<<10)); err == nil && decode(data, &said) == nil {

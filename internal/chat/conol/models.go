@@ -107,7 +107,7 @@ func (c *Client) readCatalogue(ctx context.Context, want string) (*catalogue, er
 // aliases returns the predefined aliases, overlaid with the site file's.
 func (c *Client) aliases() map[string]string {
 	aliases := map[string]string{DefaultModel: "flash", "cog-pro": "pro"}
-	maps.Copy(aliases, c.site.Models)
+	maps.Copy(aliases, c.site.Aliases)
 	return aliases
 }
 

@@ -25,7 +25,7 @@ func bubble(t *testing.T, name string, f func(*testing.T)) {
 
 func start(t *testing.T, options conoltest.Options) (*Client, *conoltest.Server) {
 	server := conoltest.New(options)
-	return New(conoltest.Site(), conoltest.Serve(t, server)), server
+	return New(Site{Name: "conol", URL: conoltest.URL(), Transport: conoltest.Serve(t, server).Transport}), server
 }
 
 // outcome is a turn's result, and its deltas joined.

@@ -73,9 +73,9 @@ func pacedHandler(b *testing.B, send <-chan string) string {
 		return true
 	}}))
 	b.Cleanup(standIn.Close)
-	site := conoltest.Site()
+	site := conol.Site{Name: "conol", Transport: standIn.Client().Transport}
 	site.URL = &url.URL{Scheme: "http", Host: standIn.Listener.Addr().String()}
-	front := httptest.NewServer(http.HandlerFunc(NewHandler(conol.New(site, standIn.Client())).ChatCompletions))
+	front := httptest.NewServer(http.HandlerFunc(NewHandler(conol.New(site)).ChatCompletions))
 	b.Cleanup(front.Close)
 	return front.URL
 }

@@ -8,6 +8,7 @@ package openai
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -82,6 +83,20 @@ func (h *Handler) Models(w http.ResponseWriter, r *http.Request) {
 		list.Data = append(list.Data, modelCard{ID: name, Object: "model", OwnedBy: h.site.Name()})
 	}
 	writeJSON(w, http.StatusOK, list)
+}
+
+// Model serves GET /models/ID.
+func (h *Handler) Model(w http.ResponseWriter, r *http.Request, id string) {
+	names, err := h.site.Models(r.Context())
+	if err != nil {
+		WriteError(w, err)
+		return
+	}
+	if !slices.Contains(names, id) {
+		WriteError(w, session.Errorf(conol.ErrUnknownModel, "%s: the site has no model %.100q", h.site.Name(), id))
+		return
+	}
+	writeJSON(w, http.StatusOK, modelCard{ID: id, Object: "model", OwnedBy: h.site.Name()})
 }
 
 // Responses tells a client of the Responses API how to reach Chat Completions.

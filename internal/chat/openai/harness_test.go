@@ -42,7 +42,7 @@ func routes(h *Handler) http.Handler {
 
 func newRig(t *testing.T, options conoltest.Options, stream bool) *rig {
 	site := conoltest.New(options)
-	h := NewHandler(conol.New(conoltest.Site(), conoltest.Serve(t, site)))
+	h := NewHandler(conol.New(conol.Site{Name: "conol", URL: conoltest.URL(), Transport: conoltest.Serve(t, site).Transport}))
 	return &rig{site, t, conoltest.Serve(t, routes(h)), stream}
 }
 

@@ -7,14 +7,10 @@ import (
 	"net/url"
 	"sync"
 	"testing"
-
-	"github.com/signedin/signedin/session"
 )
 
-// Site returns a site named "conol" for use with a client from Serve.
-func Site() *session.Site {
-	return &session.Site{Name: "conol", Protocol: "conol", URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}
-}
+// URL returns an address for use with a client from Serve.
+func URL() *url.URL { return &url.URL{Scheme: "http", Host: "127.0.0.1"} }
 
 // Serve serves h in memory until the test ends, and returns a client whose
 // every request reaches it, whatever the host. With no socket to wait on, it
