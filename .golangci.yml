@@ -26,4 +26,5 @@ issues:
 run:
   allow-parallel-runners: true
   build-tags:
+    - apps
     - soak

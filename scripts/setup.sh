@@ -12,23 +12,39 @@ have() { command -v "$1" >/dev/null; }
 
 have go || die "install Go 1.26 or later first"
 
-# need_debian PROGRAM:PACKAGE... (a PROGRAM that begins with a slash is a file)
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+have_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+# preseed ANSWER answers a question that a Debian package would ask.
+preseed() { as_root debconf-set-selections <<<"$1"; }
+
+# need_debian [PROGRAM:]PACKAGE... (a PROGRAM that begins with a slash is a file)
 need_debian() {
-	local pair missing=() root=()
+	local pair missing=() unwanted=()
 	for pair; do
-		[[ -e ${pair%:*} && $pair == /* ]] || have "${pair%:*}" || missing+=("${pair#*:}")
+		case $pair in
+		/*:*) [[ -e ${pair%:*} ]] ;;
+		*:*) have "${pair%:*}" ;;
+		*) have_package "$pair" ;;
+		esac || missing+=("${pair#*:}")
 	done
 	((${#missing[@]})) || return 0
 	have apt-get || die "install what Debian calls ${missing[*]}, and run this again"
-	((EUID == 0)) || root=(sudo)
-	say "installing ${missing[*]} with apt-get"
-	"${root[@]}" apt-get update -qq
-	"${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 	# The tests want these programs, and not the servers that Debian starts with them.
-	for pair in openssh-server:ssh prometheus:prometheus nginx-light:nginx; do
-		if [[ -d /run/systemd/system && " ${missing[*]} " == *" ${pair%:*} "* ]]; then
+	for pair in openssh-server:ssh prometheus:prometheus nginx-light:nginx apache2:apache2; do
+		have_package "${pair%:*}" || unwanted+=("$pair")
+	done
+	say "installing ${missing[*]} with apt-get"
+	as_root apt-get update -qq
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq \
+		--no-install-recommends "${missing[@]}" >/dev/null
+	for pair in "${unwanted[@]}"; do
+		if [[ -d /run/systemd/system ]] && have_package "${pair%:*}"; then
 			say "turning off the ${pair#*:} service, which came with that"
-			"${root[@]}" systemctl disable --now "${pair#*:}"
+			as_root systemctl disable --now "${pair#*:}"
 		fi
 	done
 }
@@ -90,4 +106,18 @@ need_site() {
 	need_debian curl:curl
 	need_node 20
 	need_npm internal/testing/testsite
+}
+
+# offline COMMAND... runs a command in a network namespace that has only loopback,
+# because real apps call home.
+offline() {
+	local flags=(--net)
+	((EUID == 0)) || flags+=(--map-root-user)
+	need_debian ip:iproute2
+	if unshare "${flags[@]}" ip link set lo up 2>/dev/null; then
+		unshare "${flags[@]}" sh -c 'ip link set lo up && exec "$@"' sh "$@"
+	else
+		say "this machine allows no network namespace, so the apps can reach its network"
+		"$@"
+	fi
 }
