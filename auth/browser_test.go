@@ -35,6 +35,7 @@ type trial struct {
 }
 
 func newTrialAt(t testing.TB, site *session.Site) *trial {
+	testsite.NeedBrowser(t)
 	tr := &trial{browser: &auth.Browser{WorkDir: t.TempDir(), Screenshots: filepath.Join(t.TempDir(), "screenshots")}}
 	tr.Attempt = session.Attempt{
 		Site: site, Password: session.NewSecret(testsite.DefaultPassword),

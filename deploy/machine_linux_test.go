@@ -32,12 +32,13 @@ type machine struct {
 	pid  string // of its systemd, as the host sees it
 }
 
-// onMachine runs test on a new machine, or says loudly why this host cannot.
+// onMachine runs test on a new machine, or skips it if this host cannot.
 func onMachine(t *testing.T, test func(*machine)) {
+	testsite.Need(t, "systemctl", "unshare")
+	rig.NeedRoot(t)
 	cgroup, err := newCgroup(t)
 	if err != nil {
-		rig.NotRun(t, "a real systemd needs root, cgroup2, namespaces and overlayfs: "+err.Error())
-		return
+		t.Skipf("needs namespaces, cgroup2 and overlayfs: %v", err)
 	}
 	m := &machine{t: t, host: rig.NewHome(t)}
 	var console rig.Buffer
@@ -73,9 +74,6 @@ func onMachine(t *testing.T, test func(*machine)) {
 }
 
 func newCgroup(t *testing.T) (string, error) {
-	if os.Geteuid() != 0 {
-		return "", errors.New("not root")
-	}
 	const probe = `cd "$0" && mount -t tmpfs probe "$0" && cd "$0" && mkdir a b c d && mount -t overlay -o lowerdir=a,upperdir=b,workdir=c probe d`
 	if out, err := exec.Command("unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--cgroup", "--fork", "sh", "-c", probe, t.TempDir()).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, strings.TrimSpace(string(out)))

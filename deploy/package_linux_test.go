@@ -34,6 +34,7 @@ func dist() string { return filepath.Join(filepath.Dir(rig.Binary), "dist") }
 // built returns the path of a file that scripts/package makes.
 func built(t *testing.T, name string) string {
 	t.Helper()
+	testsite.Need(t, "dpkg-deb")
 	if out, err := buildPackages(); err != nil {
 		t.Fatalf("scripts/package: %v\n%s", err, out)
 	}
@@ -42,6 +43,7 @@ func built(t *testing.T, name string) string {
 
 func run(h *rig.Home, program string, args ...string) string {
 	h.T.Helper()
+	testsite.Need(h.T, program)
 	return h.Finish(h.Command(program, args...)).OK()
 }
 
@@ -124,9 +126,9 @@ func TestUnpackedDebDoesTheMainJob(t *testing.T) { mainJob(t, unpacked(t)) }
 
 func TestGoInstallFromAFreshClone(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(rig.Root(), ".git")); err != nil {
-		rig.NotRun(t, "the source is not a git checkout")
-		return
+		t.Skip("needs a git checkout")
 	}
+	testsite.Need(t, "git")
 	h, clone := rig.NewHome(t), t.TempDir()
 	h.Binary = filepath.Join(h.Dir, "bin", "signedin")
 	cmd := exec.Command("sh", "-ec", `git clone -q "$0" .; go install ./cmd/signedin`, rig.Root())

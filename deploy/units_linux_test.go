@@ -9,6 +9,7 @@ import (
 
 	"github.com/signedin/signedin/deploy"
 	"github.com/signedin/signedin/internal/testing/rig"
+	"github.com/signedin/signedin/internal/testing/testsite"
 )
 
 // These tests need neither root nor a running systemd.
@@ -33,6 +34,7 @@ func TestSystemUnitExposure(t *testing.T) {
 }
 
 func TestInheritedSocketIsTakenWhateverItsNameOrMode(t *testing.T) {
+	testsite.Need(t, "systemd-socket-activate")
 	h := rig.NewHome(t)
 	h.Socket = filepath.Join(h.Dir, "odd name")
 	h.Env = append(h.Env, "SIGNEDIN_SOCKET="+h.Socket)
@@ -46,6 +48,7 @@ func TestInheritedSocketIsTakenWhateverItsNameOrMode(t *testing.T) {
 }
 
 func TestSocketThatWouldGoUnservedIsRefused(t *testing.T) {
+	testsite.Need(t, "systemd-socket-activate")
 	h := rig.NewHome(t)
 	h.Socket = filepath.Join(h.Dir, "first")
 	h.Env = append(h.Env, "SIGNEDIN_SOCKET="+h.Socket)

@@ -111,13 +111,29 @@ need_site() {
 # offline COMMAND... runs a command in a network namespace that has only loopback,
 # because real apps call home.
 offline() {
-	local flags=(--net)
-	((EUID == 0)) || flags+=(--map-root-user)
+	local namespaces=(--net)
+	((EUID == 0)) || namespaces+=(--map-root-user)
 	need_debian ip:iproute2
-	if unshare "${flags[@]}" ip link set lo up 2>/dev/null; then
-		unshare "${flags[@]}" sh -c 'ip link set lo up && exec "$@"' sh "$@"
+	if unshare "${namespaces[@]}" ip link set lo up 2>/dev/null; then
+		unshare "${namespaces[@]}" sh -c 'ip link set lo up && exec "$@"' sh "$@"
 	else
 		say "this machine allows no network namespace, so the apps can reach its network"
 		"$@"
 	fi
+}
+
+# run_tests ARGUMENT... is "go test", and fails if a test skips for anything that
+# could have been installed.
+run_tests() {
+	local expected=()
+	((EUID == 0)) || expected+=('needs root')
+	[[ -e .git ]] || expected+=('needs a git checkout')
+	can_contain || expected+=('needs namespaces')
+	go test -json "$@" | go run ./internal/testing/report "${expected[@]}"
+}
+
+# can_contain succeeds where a test could boot a systemd of its own.
+can_contain() {
+	unshare --mount --pid --net --cgroup --fork true 2>/dev/null && grep -qw overlay /proc/filesystems &&
+		[[ -w $(findmnt --first-only --noheadings --types=cgroup2 --output=TARGET) ]]
 }

@@ -26,30 +26,23 @@ type reader struct {
 }
 
 var readers = map[string]reader{
-	"curl": {"netscape", func(_ *testing.T, file, address, saved string) *exec.Cmd {
+	"curl": {"netscape", func(t *testing.T, file, address, saved string) *exec.Cmd {
+		testsite.Need(t, "curl")
 		return exec.Command("curl", "-q", "-sS", "--noproxy", "*", "-b", file, "-c", saved, address)
 	}},
-	"wget": {"netscape", func(_ *testing.T, file, address, saved string) *exec.Cmd {
+	"wget": {"netscape", func(t *testing.T, file, address, saved string) *exec.Cmd {
+		testsite.Need(t, "wget")
 		return exec.Command("wget", "--no-config", "--no-proxy", "--no-hsts", "-nv", "-O-", "--load-cookies", file, "--save-cookies", saved, address)
 	}},
-	"python": {"netscape", func(_ *testing.T, file, address, saved string) *exec.Cmd {
+	"python": {"netscape", func(t *testing.T, file, address, saved string) *exec.Cmd {
+		testsite.Need(t, "python3")
 		return exec.Command("python3", "testdata/readers/visit.py", file, address, saved)
 	}},
 	"playwright": {"playwright", func(t *testing.T, file, address, saved string) *exec.Cmd {
-		cmd := testsite.Node(t, "testdata/readers", "visit.mjs", findBrowser(t), file, address, saved)
+		cmd := testsite.Node(t, "testdata/readers", "visit.mjs", testsite.NeedBrowser(t), file, address, saved)
 		cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())
 		return cmd
 	}},
-}
-
-func findBrowser(t *testing.T) string {
-	for _, name := range []string{os.Getenv("SIGNEDIN_BROWSER"), "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	t.Fatal("there is no browser; scripts/test installs one")
-	return ""
 }
 
 func TestRealPrograms(t *testing.T) {

@@ -134,6 +134,7 @@ func TestCookieThatRotatesOnEveryAnswer(t *testing.T) {
 }
 
 func TestRedirectToTheLoginPageRenews(t *testing.T) {
+	testsite.NeedBrowser(t)
 	t.Parallel()
 	site, d := rig.StartCookieSite(t, false), rig.NewHome(t).Serve()
 	site.AddTo(d, "notes")

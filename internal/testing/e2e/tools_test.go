@@ -79,13 +79,12 @@ func TestExec(t *testing.T) {
 	} {
 		rig.Equal(t, got.Body, got.Status, http.StatusForbidden)
 	}
-	if os.Getuid() == 0 {
+	t.Run("another user", func(t *testing.T) {
+		rig.NeedRoot(t)
 		stranger := d.Command("curl", "-s", base+"/api/me")
 		stranger.Dir, stranger.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 		rig.Contains(t, d.Finish(stranger).Stdout, "only the user who started it")
-	} else {
-		rig.NotRun(t, "a request as another user, which needs root")
-	}
+	})
 
 	rig.Must(t, cmd.Process.Signal(syscall.SIGTERM))
 	(<-result).Fails(9)
@@ -99,10 +98,7 @@ func TestSocketServesOnlyItsUser(t *testing.T) {
 	home := rig.NewHome(t)
 	d := home.Serve()
 	rig.Equal(t, "the user", d.Get("/healthz").Status, http.StatusOK)
-	if os.Getuid() != 0 {
-		rig.NotRun(t, "a request as another user, which needs root")
-		return
-	}
+	rig.NeedRoot(t)
 	for path := home.Socket; path != filepath.Dir(home.Dir); path = filepath.Dir(path) {
 		rig.Must(t, os.Chmod(path, 0o777))
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,6 +28,7 @@ func Root() string { return filepath.Join(testsite.Dir(), "..", "..", "..") }
 // Main builds the program as a release is built, runs the tests, and returns
 // their exit status. With race set it has the race detector instead.
 func Main(m *testing.M, race bool) int {
+	flag.Parse()
 	dir, err := os.MkdirTemp("", "signedin-bin-")
 	if err == nil {
 		defer os.RemoveAll(dir)
@@ -45,8 +47,13 @@ func Main(m *testing.M, race bool) int {
 
 // Build builds the program at path.
 func Build(path string, race bool) error {
-	cmd := exec.Command("go", "build", "-race", "-o", path, "./cmd/signedin")
-	if !race {
+	var cmd *exec.Cmd
+	switch {
+	case race:
+		cmd = exec.Command("go", "build", "-race", "-o", path, "./cmd/signedin")
+	case testing.Short(): // other flags would compile every package a second time
+		cmd = exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "./cmd/signedin")
+	default:
 		cmd = exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/signedin")
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}

@@ -23,12 +23,11 @@ import (
 	"github.com/signedin/signedin/internal/testing/testsite"
 )
 
-// afterMounting returns "signedin serve" with mounts that only it can see, or
-// nil if this machine does not allow that.
+// afterMounting returns "signedin serve" with mounts that only it can see. It
+// skips the test if this machine does not allow that.
 func afterMounting(t *testing.T, home *rig.Home, mounts string) *exec.Cmd {
 	if home.Finish(home.Command("unshare", "-rm", "true")).Status != 0 {
-		rig.NotRun(t, "this machine allows no mount namespace")
-		return nil
+		t.Skip("needs namespaces")
 	}
 	return home.Command("unshare", "-rm", "sh", "-ec", mounts+"; exec signedin serve")
 }
@@ -37,9 +36,6 @@ func TestFullDisk(t *testing.T) {
 	site, home := rig.StartCookieSite(t, false), rig.NewHome(t)
 	rig.Must(t, os.MkdirAll(home.StateDir, 0o700))
 	cmd := afterMounting(t, home, "mount -t tmpfs -o size=2m,mode=700 none "+home.StateDir)
-	if cmd == nil {
-		return
-	}
 	d := home.Launch(cmd)
 	d.Await()
 	site.AddTo(d, "notes")
@@ -74,9 +70,6 @@ func TestReadOnlyFolders(t *testing.T) {
 	d.Stop()
 	readOnly := func(dir string) *exec.Cmd { return afterMounting(t, home, "mount --bind -o ro "+dir+" "+dir) }
 	cmd := readOnly(home.StateDir)
-	if cmd == nil {
-		return
-	}
 	home.Finish(cmd).Fails(1, "read-only file system")
 
 	d = home.Launch(readOnly(home.SitesDir))

@@ -3,6 +3,7 @@
 package soak
 
 import (
+	"flag"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -23,8 +24,11 @@ func TestMain(m *testing.M) { os.Exit(rig.Main(m, false)) }
 
 const viaProxy = "/v1/sites/notes/proxy"
 
+// -short would skip every test that needs Chrome.
+var brief = flag.Bool("brief", false, "take minutes, not an hour")
+
 func shortOr[T any](short, full T) T {
-	if testing.Short() {
+	if *brief {
 		return short
 	}
 	return full

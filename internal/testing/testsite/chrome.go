@@ -13,14 +13,21 @@ import (
 // own services reach nobody.
 func Chrome(t testing.TB, flags ...string) string {
 	t.Helper()
-	for _, name := range []string{"/usr/lib/chromium/chromium", "chromium", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			flags = append(flags, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
-			return Script(t, "chromium", "exec '"+path+"' '"+strings.Join(flags, "' '")+`' "$@"`)
-		}
-	}
-	t.Fatal("testsite: Chromium is not installed; scripts/test installs it")
-	return ""
+	path := firstOf(t, "Chromium", wholeChromes...)
+	flags = append(flags, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
+	return Script(t, "chromium", "exec '"+path+"' '"+strings.Join(flags, "' '")+`' "$@"`)
+}
+
+var wholeChromes = []string{
+	"/usr/lib/chromium/chromium", "chromium", "chromium-browser", "google-chrome",
+	"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+}
+
+// NeedBrowser returns the path of a Chrome that can at least run headless. It skips the test as Need does.
+func NeedBrowser(t testing.TB) string {
+	t.Helper()
+	preferred := []string{os.Getenv("SIGNEDIN_BROWSER"), "chromium-headless-shell"}
+	return firstOf(t, "Chromium", append(preferred, wholeChromes...)...)
 }
 
 // Script writes a shell script into a temporary folder, and returns its path.

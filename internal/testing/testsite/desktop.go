@@ -16,6 +16,7 @@ type Desktop struct {
 // StartDesktop runs Xvfb until the test ends.
 func StartDesktop(t testing.TB) *Desktop {
 	t.Helper()
+	Need(t, "Xvfb", "xdotool")
 	number := firstLine(t, exec.Command("Xvfb", "-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-noreset"))
 	if number == "" {
 		t.Fatal("testsite: Xvfb did not start")

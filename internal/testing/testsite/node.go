@@ -20,18 +20,20 @@ func Dir() string {
 }
 
 // Node returns a command that runs a script of the npm package in dir. It
-// prefers the Node that scripts/test installs to the one on PATH.
+// prefers the Node that scripts/test installs to the one on PATH. It skips the
+// test as Need does.
 func Node(t testing.TB, dir, script string, args ...string) *exec.Cmd {
 	t.Helper()
+	SkipIfShort(t, "Node")
 	node, err := exec.LookPath(filepath.Join(Dir(), "..", "..", "..", ".tools", "conda", "bin", "node"))
 	if err != nil {
 		node, err = exec.LookPath("node")
 	}
 	if err != nil {
-		t.Fatal("testsite: node is not installed; scripts/test installs it")
+		skipForLackOf(t, "Node")
 	}
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
-		t.Fatalf("testsite: %s has no node_modules; scripts/test installs them", dir)
+		skipForLackOf(t, "the npm packages of "+dir)
 	}
 	cmd := exec.Command(node, append([]string{script}, args...)...)
 	cmd.Dir = dir

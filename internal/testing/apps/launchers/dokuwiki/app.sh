@@ -6,6 +6,8 @@ install_app() { need_debian php-cli php-xml dokuwiki; }
 set_up() {
 	copy_source /usr/share/dokuwiki
 	cp -rL /var/lib/dokuwiki/lib/{plugins,tpl} "$SHARED/www/lib"
+	# On PHP's own server, index.php would act as a router that knows no SUBPATH.
+	sed -i "s/'cli-server'/'none'/" "$SHARED/www/index.php"
 	local conf=$SHARED/www/conf hash
 	mkdir -p "$conf" data/{pages,attic,media,media_attic,media_meta,meta,cache,index,locks,log,tmp}
 	cp /etc/dokuwiki/{*.conf,dokuwiki.php,license.php,mediameta.php,manifest.json,plugins.required.php} "$conf"
