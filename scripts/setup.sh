@@ -34,7 +34,8 @@ need_debian() {
 	((${#missing[@]})) || return 0
 	have apt-get || die "install what Debian calls ${missing[*]}, and run this again"
 	# The tests want these programs, and not the servers that Debian starts with them.
-	for pair in openssh-server:ssh prometheus:prometheus nginx-light:nginx apache2:apache2; do
+	for pair in openssh-server:ssh prometheus:prometheus nginx-light:nginx apache2:apache2 \
+		transmission-daemon:transmission-daemon; do
 		have_package "${pair%:*}" || unwanted+=("$pair")
 	done
 	say "installing ${missing[*]} with apt-get"

@@ -20,7 +20,7 @@ type check struct {
 
 // checks run in this order. The wrong password is last, since an app may lock the account.
 var checks = []check{
-	{"recover", hasSessions, (*trial).recovers},
+	{"recover", always, (*trial).recovers},
 	{"write", hasWrite, (*trial).writesByFetch},
 	{"grant", hasWrite, (*trial).writesByGrant},
 	{"logout", hasSignOut, (*trial).logsOut},
@@ -30,8 +30,8 @@ var checks = []check{
 }
 
 func always(apps.Facts) bool        { return true }
-func hasSessions(f apps.Facts) bool { return !f.Sessionless }
-func hasSignOut(f apps.Facts) bool  { return !f.Sessionless && !f.NoSignOut }
+func hasSessions(f apps.Facts) bool { return !f.BasicAuth }
+func hasSignOut(f apps.Facts) bool  { return !f.BasicAuth && !f.NoSignOut }
 func hasWrite(f apps.Facts) bool    { return f.Write != nil }
 func canRenew(f apps.Facts) bool    { return f.ProviderCallback != "" || f.RenewsItself }
 
@@ -41,7 +41,7 @@ func (tr *trial) recovers() error {
 	}
 	old := tr.app.LastSession()
 	err := tr.afterRevoking(tr.read)
-	if !tr.hasEnded(old) {
+	if !tr.app.BasicAuth && !tr.hasEnded(old) {
 		tr.t.Fatal("the launcher's revocation did not end the session")
 	}
 	return err
@@ -58,7 +58,7 @@ func (tr *trial) writes(send func(*user, *apps.Write) error) error {
 		return tr.writeOnce(func(w *apps.Write) error { return send(tr.user, w) })
 	}
 	err := write()
-	if err != nil || tr.app.Sessionless {
+	if err != nil {
 		return err
 	}
 	return tr.afterRevoking(write)

@@ -33,8 +33,8 @@ type Facts struct {
 	// StatelessCookie matches the name of a cookie that holds the whole session. Such an app cannot end one
 	// session, and its sign-out only deletes the cookie.
 	StatelessCookie string `toml:"stateless_cookie"`
-	// Sessionless is set if every request carries the password, so that there is nothing to revoke or end.
-	Sessionless bool `toml:"sessionless"`
+	// BasicAuth is set if a browser sends the password with every request, which no revocation or sign-out ends.
+	BasicAuth bool `toml:"basic_auth"`
 	// NoSignOut is set if the app has sessions and no way to end one.
 	NoSignOut bool `toml:"no_sign_out"`
 }

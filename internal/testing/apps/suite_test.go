@@ -90,7 +90,8 @@ func printTable(rows map[string]row) {
 				failed++
 				fmt.Fprint(table, "FAIL\t")
 				if !told[err] {
-					fmt.Fprintf(&failures, "%s, %s: %s\n", name, column, strings.ReplaceAll(err.Error(), "\n", "\n    "))
+					indented := strings.ReplaceAll(err.Error(), "\n", "\n    ")
+					fmt.Fprintf(&failures, "%s, %s: %s\n", name, column, indented)
 				}
 				told[err] = true
 			}

@@ -120,6 +120,6 @@ func (r *reporter) listSkips(expected []string) {
 			continue
 		}
 		r.failed = true
-		fmt.Fprintf(r.out, "FAIL: this run expects no test to skip with %q:\n\t%s\n", reason, strings.Join(names, "\n\t"))
+		fmt.Fprintf(r.out, "FAIL: unexpected skip: %s\n\t%s\n", reason, strings.Join(names, "\n\t"))
 	}
 }
