@@ -18,8 +18,8 @@ as_root() {
 
 have_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
-# preseed ANSWER answers a question that a Debian package would ask.
-preseed() { as_root debconf-set-selections <<<"$1"; }
+# preseed 'PACKAGE QUESTION TYPE ANSWER' answers what a Debian package would ask as it is installed.
+preseed() { have_package "${1%% *}" || as_root debconf-set-selections <<<"$1"; }
 
 # need_debian [PROGRAM:]PACKAGE... (a PROGRAM that begins with a slash is a file)
 need_debian() {
