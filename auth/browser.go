@@ -8,8 +8,11 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
+	"github.com/signedin/signedin/auth/internal/form"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -22,8 +25,16 @@ type Browser struct {
 	Screenshots string       // holds a picture of each site's last failure; empty means take none
 	Log         *slog.Logger // may be nil
 
-	warnOnce sync.Once
+	warnOnce  sync.Once
+	slotsOnce sync.Once
+	slots     chan struct{}
 }
+
+const (
+	// maxBrowsers is how many headless Chromes run at once. Each takes some 200 MiB.
+	maxBrowsers  = 4
+	startTimeout = 30 * time.Second
+)
 
 func (b *Browser) workDir() string { return cmp.Or(b.WorkDir, os.TempDir()) }
 
@@ -33,34 +44,61 @@ func (b *Browser) log() *slog.Logger { return cmp.Or(b.Log, slog.New(slog.Discar
 // a living process uses.
 func (b *Browser) Sweep() error { return chrome.Sweep(b.workDir()) }
 
-// start runs Chrome with seed in its jar. The error is ErrNoDisplay or a *session.Failure.
-func (b *Browser) start(ctx context.Context, site *session.Site, seed session.Jar, window bool) (*chrome.Chrome, error) {
+// start runs Chrome with seed in its jar. The error is ErrNoDisplay or a *site.Failure.
+func (b *Browser) start(ctx context.Context, seed site.Subject, window bool) (*chrome.Chrome, error) {
 	path, err := chrome.Find(b.Path, window)
 	if err != nil {
-		return nil, failure(session.CauseSetup, "%v (install Chromium, or set SIGNEDIN_BROWSER)", err)
+		return nil, site.Failf(session.CauseSetup, "%v (install Chromium, or set SIGNEDIN_BROWSER)", err)
 	}
 	if !chrome.CanSandbox() {
 		b.warnOnce.Do(func() { b.log().Warn("running as root, so Chrome's sandbox is off") })
 	}
 	// Chrome gets no environment, so it is told the proxy that Check would use.
-	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: site.URL})
-	c, err := chrome.Start(ctx, chrome.Options{Path: path, WorkDir: b.workDir(), Window: window, Proxy: proxy, Script: pageScript()})
+	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: seed.Site.URL})
+	c, err := chrome.Start(ctx, chrome.Options{Path: path, WorkDir: b.workDir(), Window: window, Proxy: proxy, Script: form.Script()})
 	switch {
 	case errors.Is(err, chrome.ErrProfile):
-		return nil, failure(session.CauseSetup, "%v", err)
+		return nil, site.Failf(session.CauseSetup, "%v", err)
 	case err != nil && ctx.Err() != nil:
-		return nil, failure(session.CauseBrowser, "the browser did not start in time")
+		return nil, site.Failf(session.CauseBrowser, "the browser did not start in time")
 	case err != nil && window && lacksDisplay(err):
 		return nil, ErrNoDisplay
 	case err != nil:
 		trouble := startTrouble(path, err)
-		return nil, failure(trouble.cause, "%s (see \"signedin doctor\")", trouble.text)
+		return nil, site.Failf(trouble.cause, "%s (see \"signedin doctor\")", trouble.text)
 	}
-	if err := c.SetCookies(ctx, seed); err != nil {
+	if err := c.SetCookies(ctx, seed.Kept(seed.Site).Jar); err != nil {
 		b.close(c)
-		return nil, failure(session.CauseBrowser, "the browser stopped while it was given its cookies")
+		return nil, site.Failf(session.CauseBrowser, "the browser stopped while it was given its cookies")
 	}
 	return c, nil
+}
+
+// headless is a running Chrome that holds one of the slots.
+type headless struct {
+	*chrome.Chrome
+	close func()
+}
+
+// startHeadless waits for a slot, and runs Chrome with the subject's credential.
+func (b *Browser) startHeadless(ctx context.Context, seed site.Subject) (headless, *site.Failure) {
+	b.slotsOnce.Do(func() { b.slots = make(chan struct{}, maxBrowsers) })
+	select {
+	case b.slots <- struct{}{}:
+	case <-ctx.Done():
+		return headless{}, site.Failf(session.CauseBrowser, "the sign-in was called off")
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	c, err := b.start(ctx, seed, false)
+	if failure, failed := errors.AsType[*site.Failure](err); failed {
+		<-b.slots
+		return headless{}, failure
+	}
+	return headless{Chrome: c, close: func() {
+		b.close(c)
+		<-b.slots
+	}}, nil
 }
 
 func (b *Browser) close(c *chrome.Chrome) {

@@ -2,7 +2,6 @@ package auth_test
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -19,6 +18,7 @@ import (
 	"github.com/pquerna/otp/totp"
 
 	"github.com/signedin/signedin/auth"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
@@ -28,20 +28,24 @@ const testPatience = time.Minute
 
 // trial is one unattended sign-in, which a test adjusts before it calls run.
 type trial struct {
-	session.Attempt
+	site.Attempt
 	site    *testsite.Site
 	browser *auth.Browser
 	charges atomic.Int32
 }
 
-func newTrialAt(t testing.TB, site *session.Site) *trial {
+func newTrialAt(t testing.TB, config *site.Site) *trial {
 	testsite.NeedBrowser(t)
 	tr := &trial{browser: &auth.Browser{WorkDir: t.TempDir(), Screenshots: filepath.Join(t.TempDir(), "screenshots")}}
-	tr.Attempt = session.Attempt{
-		Site: site, Password: session.NewSecret(testsite.DefaultPassword),
+	tr.Attempt = site.Attempt{
+		Subject: site.Subject{Site: config, Recipe: &site.Recipe{}}, Note: func(string) {}, Password: session.NewSecret(testsite.DefaultPassword),
 		Charge: func(context.Context) error { tr.charges.Add(1); return nil },
 	}
 	return tr
+}
+
+func subjectOf(config *site.Site, jar session.Jar) site.Subject {
+	return site.Subject{Site: config, Recipe: &site.Recipe{}, Credential: site.Credential{Jar: jar}}
 }
 
 func fixedCode(code string, err error) func(context.Context) (session.Secret, error) {
@@ -63,15 +67,11 @@ func newTrial(t testing.TB, site *testsite.Site) *trial {
 func (tr *trial) at(path string) *url.URL { return tr.Site.URL.ResolveReference(&url.URL{Path: path}) }
 
 // run signs in, and holds every attempt to leaving nothing behind.
-func (tr *trial) run(ctx context.Context, t testing.TB) (session.Jar, *session.Failure) {
+func (tr *trial) run(ctx context.Context, t testing.TB) (session.Jar, *site.Failure) {
 	t.Helper()
-	jar, err := tr.browser.SignIn(ctx, tr.Attempt)
+	outcome := tr.browser.SignIn(ctx, tr.Attempt)
 	expectNothingLeft(t, tr.browser.WorkDir)
-	f, ok := errors.AsType[*session.Failure](err)
-	if err != nil && !ok {
-		t.Fatalf("got %T, want a *session.Failure: %v", err, err)
-	}
-	return jar, f
+	return outcome.Credential.Jar, outcome.Failure
 }
 
 func (tr *trial) succeed(t testing.TB) session.Jar {
@@ -80,20 +80,20 @@ func (tr *trial) succeed(t testing.TB) session.Jar {
 	if f != nil {
 		t.Fatalf("sign-in failed: %s: %s", f.Cause, f.Reason)
 	}
-	if check := auth.Check(t.Context(), tr.Site, jar); !check.Alive {
+	if check := tr.browser.Check(t.Context(), tr.Holding(site.Credential{Jar: jar}), true); !check.Alive {
 		t.Fatalf("the cookies are no session: %v", check.Failure)
 	}
 	return jar
 }
 
-func (tr *trial) fail(t testing.TB, want session.Cause) session.Failure {
+func (tr *trial) fail(t testing.TB, want session.Cause) site.Failure {
 	t.Helper()
 	_, f := tr.run(t.Context(), t)
 	expectCause(t, f, want)
 	return *f
 }
 
-func expectCause(t testing.TB, f *session.Failure, want session.Cause) {
+func expectCause(t testing.TB, f *site.Failure, want session.Cause) {
 	t.Helper()
 	if f == nil {
 		t.Fatalf("signed in, want %s", want)

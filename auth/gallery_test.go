@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
@@ -144,7 +145,7 @@ func TestGallery(t *testing.T) {
 		if e.Stop == "" {
 			jar, e.Passwords = tr.succeed(t), 1
 		} else {
-			var f *session.Failure
+			var f *site.Failure
 			jar, f = tr.run(t.Context(), t)
 			expectCause(t, f, e.Stop)
 			expectScreenshot(t, f.Screenshot)

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
+	"github.com/signedin/signedin/auth/internal/form"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -34,13 +36,13 @@ const (
 // Login opens a window on the site's login page for a person to sign in. It
 // offers the site's cookies to accept when they change, and closes the window
 // and returns nil once accept reports true. Otherwise it returns accept's
-// error, ErrNoDisplay, ErrWindowClosed, ctx's error, or a *session.Failure if
+// error, ErrNoDisplay, ErrWindowClosed, ctx's error, or a *site.Failure if
 // Chrome does not start.
-func (b *Browser) Login(ctx context.Context, site *session.Site, seed session.Jar, accept func(context.Context, session.Jar) (bool, error)) error {
+func (b *Browser) Login(ctx context.Context, seed site.Subject, accept func(context.Context, site.Credential) (bool, error)) error {
 	if !hasDisplay() {
 		return ErrNoDisplay
 	}
-	c, err := b.start(ctx, site, seed.Filter(site.Keeps), true)
+	c, err := b.start(ctx, seed, true)
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
@@ -50,11 +52,11 @@ func (b *Browser) Login(ctx context.Context, site *session.Site, seed session.Ja
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	w := watch{site: site}
+	w := watch{site: seed.Site}
 	if _, err := w.snapshot(ctx, c); err == nil {
 		w.offered = w.jar // the seed is no news
 	}
-	opening.Go(func() { openLoginPage(ctx, c, site) })
+	opening.Go(func() { form.OpenLoginPage(ctx, c, seed.Site) })
 	ticker := time.NewTicker(snapshotEvery)
 	defer ticker.Stop()
 	for {
@@ -70,7 +72,7 @@ func (b *Browser) Login(ctx context.Context, site *session.Site, seed session.Ja
 		if w.due(!open) {
 			w.offered, w.offeredPages, w.offeredAt = w.jar, w.pages, time.Now()
 			w.offers++
-			if ok, err := accept(ctx, w.jar); ok || err != nil {
+			if ok, err := accept(ctx, site.Credential{Jar: w.jar}); ok || err != nil {
 				return err
 			}
 		}
@@ -91,7 +93,7 @@ func lacksDisplay(err error) bool {
 
 // watch decides when a window's cookies are worth offering.
 type watch struct {
-	site  *session.Site
+	site  *site.Site
 	jar   session.Jar
 	pages []string
 
@@ -122,40 +124,14 @@ func (w *watch) due(closing bool) bool {
 	}
 	// Where the session cookie is not known, a site may promote one that it
 	// has already set, and only a new page shows it.
-	changed := differ(w.site, w.jar, w.offered) || w.site.CheckURL != nil && !slices.Equal(w.pages, w.offeredPages)
+	changed := form.Differ(w.site, w.jar, w.offered) || w.site.CheckURL != nil && !slices.Equal(w.pages, w.offeredPages)
 	waited := time.Since(w.offeredAt)
 	switch {
-	case w.jar.Filter(w.site.Lends).Len() == 0:
+	case w.jar.Filter(w.site.Owns).Len() == 0:
 		return false
 	case changed:
-		return closing || waited >= gap || waited >= quickGap && newToken(w.site, w.jar, w.offered)
+		return closing || waited >= gap || waited >= quickGap && form.NewToken(w.site, w.jar, w.offered)
 	}
 	// The last offer may have met a passing outage.
-	return w.offers > 0 && waited >= slowGap && (w.site.CheckURL != nil || newToken(w.site, w.jar, session.Jar{}))
-}
-
-// openLoginPage goes to login_url, or else follows the front page's link to the
-// login page if one shows at once. From then on the window is the person's.
-func openLoginPage(ctx context.Context, c *chrome.Chrome, site *session.Site) {
-	if c.Navigate(ctx, cmp.Or(site.LoginURL, site.URL).String()) != nil || site.LoginURL != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, longCalm)
-	defer cancel()
-	for request := newSurvey(site); ; {
-		v, err := look(ctx, c, request)
-		if err == nil && (v.Sure || v.LogInPage || v.foreign) {
-			return
-		}
-		if i := slices.IndexFunc(v.Openers, func(o opener) bool { return o.Sure && o.URL != "" }); i >= 0 {
-			_, _ = chrome.Call[bool](ctx, v.Openers[i].frame, "follow", v.Openers[i].Key) // the person can click it too
-			return
-		}
-		select {
-		case <-c.Changed():
-		case <-time.After(shortCalm):
-		case <-ctx.Done():
-			return
-		}
-	}
+	return w.offers > 0 && waited >= slowGap && (w.site.CheckURL != nil || form.NewToken(w.site, w.jar, session.Jar{}))
 }

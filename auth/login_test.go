@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/auth"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
@@ -14,14 +15,16 @@ import (
 type acceptFunc = func(context.Context, session.Jar) (bool, error)
 
 // openWindow starts Login, and returns a function that waits for its result.
-func openWindow(ctx context.Context, t *testing.T, site *session.Site, seed session.Jar, accept acceptFunc) func() error {
+func openWindow(ctx context.Context, t *testing.T, config *site.Site, seed session.Jar, accept acceptFunc) func() error {
 	browser := &auth.Browser{Path: testsite.Chrome(t), WorkDir: t.TempDir()}
 	ctx, cancel := context.WithTimeout(ctx, testPatience)
 	done := make(chan struct{})
 	var err error
 	go func() {
 		defer close(done)
-		err = browser.Login(ctx, site, seed, accept)
+		err = browser.Login(ctx, subjectOf(config, seed), func(ctx context.Context, c site.Credential) (bool, error) {
+			return accept(ctx, c.Jar)
+		})
 	}()
 	t.Cleanup(func() {
 		cancel()
@@ -41,7 +44,7 @@ func TestLogin(t *testing.T) {
 	verify := func(ctx context.Context, jar session.Jar) (bool, error) {
 		offers.Add(1)
 		accepted = jar
-		return auth.Check(ctx, config, jar).Alive, ctx.Err()
+		return new(auth.Browser).Check(ctx, subjectOf(config, jar), true).Alive, ctx.Err()
 	}
 
 	t.Run("a person signs in", func(t *testing.T) {

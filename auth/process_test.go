@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/auth"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
@@ -127,7 +128,7 @@ func TestDiagnose(t *testing.T) {
 		"out of memory": {failing("out of memory"), session.CauseBrowser},
 	} {
 		t.Run(want, func(t *testing.T) {
-			tr := newTrialAt(t, &session.Site{URL: &url.URL{Scheme: "http", Host: "localhost"}})
+			tr := newTrialAt(t, &site.Site{URL: &url.URL{Scheme: "http", Host: "localhost"}})
 			tr.browser.Path = c.path
 			findings := tr.browser.Diagnose(t.Context())
 			if last := findings[len(findings)-1]; last.OK || !strings.Contains(last.Text, want) || last.Fix == "" {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
@@ -87,7 +88,7 @@ func (c *classicSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // serveClassic returns a trial whose site is h, with /me as its check_url.
 func serveClassic(t *testing.T, h http.Handler) *trial {
-	tr := newTrialAt(t, &session.Site{Name: "classic", URL: serveOrigin(t, h), AuthPath: "/api/auth", User: "ada"})
+	tr := newTrialAt(t, &site.Site{Name: "classic", URL: serveOrigin(t, h), AuthPath: "/api/auth", User: "ada"})
 	tr.Site.CheckURL = tr.at("/me")
 	return tr
 }
@@ -132,7 +133,7 @@ func TestSignInThroughAProvider(t *testing.T) {
 	first := tr.succeed(t)
 
 	// The provider remembers the person, so the second time needs no password.
-	tr.Seed, tr.Password = tr.Site.Seed(first, "sid", time.Now()), session.Secret{}
+	tr.Jar, tr.Password = subjectOf(tr.Site, first).WithoutSession(time.Now()).Jar, session.Secret{}
 	old, _ := first.Get("sid")
 	if sid, _ := tr.succeed(t).Get("sid"); sid.Value == old.Value {
 		t.Error("the second sign-in gave the first session")

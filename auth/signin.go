@@ -1,232 +1,36 @@
 package auth
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"path/filepath"
 	"time"
 
-	"github.com/signedin/signedin/auth/internal/chrome"
+	"github.com/signedin/signedin/auth/internal/form"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
-// A page that cooperates is never waited for: each step follows an event. These
-// bound the waits for things that may not come.
-const (
-	signInTimeout = 50 * time.Second
-	hangTimeout   = 10 * time.Second       // a page that answers no script has hung
-	loadPatience  = 2 * time.Second        // for scripts that are still loading when the form is there
-	shortCalm     = 300 * time.Millisecond // for a page to react to a click
-	calm          = time.Second            // for a page to move on by itself
-	longCalm      = 5 * time.Second        // before concluding that nothing more will happen
-	busyPatience  = 5 * time.Second        // added to those while requests keep coming
-	tick          = 100 * time.Millisecond // catches what fires no event, such as a fade-in
-)
-
-// SignIn makes one unattended attempt in a headless Chrome, which takes under
-// a minute. It returns the cookies that the site keeps, after a failure
-// too, because the attempt may have used up a trust_device cookie. The caller
-// must verify them with Check. The error is a *session.Failure.
-func (b *Browser) SignIn(ctx context.Context, attempt session.Attempt) (session.Jar, error) {
-	limited, cancel := context.WithTimeout(ctx, signInTimeout)
-	defer cancel()
-	seed := attempt.Seed.Filter(attempt.Site.Keeps)
-	c, err := b.start(limited, attempt.Site, seed, false)
-	if err != nil {
-		return seed, err
+// SignIn is the site.Method for site.ByPassword. It runs one headless Chrome.
+func (b *Browser) SignIn(ctx context.Context, a site.Attempt) site.Outcome {
+	judge := b.judge(a.Subject)
+	a.Credential = a.WithoutSession(time.Now()).Kept(a.Site)
+	c, failure := b.startHeadless(ctx, a.Subject)
+	if failure != nil {
+		return site.Outcome{Credential: a.Credential, Failure: failure}
 	}
-	defer b.close(c)
+	defer c.close()
+	return form.SignIn(ctx, c.Chrome, a, form.Options{Judge: judge, Screenshot: b.ScreenshotPath(a.Site.Name), Log: b.log()})
+}
 
-	s := &signIn{
-		Attempt: attempt, chrome: c, survey: newSurvey(attempt.Site),
-		proof:  proof{site: attempt.Site, jar: seed, before: seed},
-		search: search{tried: map[string]bool{}},
+// Visit is the site.Method for site.ByVisit.
+func (b *Browser) Visit(_ context.Context, a site.Attempt) site.Outcome {
+	return site.Outcome{Credential: a.Credential, Failure: site.Failf(session.CauseNoPassword, "the site asks for a password")}
+}
+
+// ScreenshotPath is where the picture of a site's last failure is, or "" if none is taken.
+func (b *Browser) ScreenshotPath(name string) string {
+	if b.Screenshots == "" {
+		return ""
 	}
-	f := s.run(limited)
-	if f == nil {
-		b.dropScreenshot(attempt.Site)
-		return s.proof.jar, nil
-	}
-	// The attempt's time may be up, but the browser is still there.
-	after, cancel := context.WithTimeout(context.WithoutCancel(ctx), screenshotTimeout)
-	defer cancel()
-	s.proof.read(after, c)
-	if !errors.Is(ctx.Err(), context.Canceled) {
-		f.Screenshot = b.saveScreenshot(after, s)
-	}
-	return s.proof.jar, f
-}
-
-// signIn is one attempt. It looks at the page, does the one thing that the page
-// calls for, and looks again, so the steps may come in any order and at any time.
-type signIn struct {
-	session.Attempt
-	chrome *chrome.Chrome
-	survey survey // also says how far the attempt has come
-	proof  proof
-	search search
-	entry  entry
-
-	charged bool
-	code    session.Secret   // once it has been typed
-	judged  bool             // the site has answered the last secret, and not with a refusal
-	denied  bool             // it has answered with a status that may be one
-	posted  *chrome.Response // the last answer that could be one to the form
-
-	view   view
-	status chrome.Status
-	moved  time.Time // when something was last done, or the view last changed
-}
-
-func failure(cause session.Cause, format string, args ...any) *session.Failure {
-	return &session.Failure{Cause: cause, Reason: fmt.Sprintf(format, args...)}
-}
-
-func (s *signIn) run(ctx context.Context) *session.Failure {
-	s.open(ctx, cmp.Or(s.Site.LoginURL, s.Site.URL).String())
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for answered := time.Now(); ; {
-		lookErr := s.look(ctx)
-		if lookErr == nil || s.status.Navigating {
-			answered = time.Now()
-		}
-		f := s.readResponses()
-		if f == nil && s.signedIn(ctx, false) {
-			return nil
-		}
-
-		before := s.moved
-		switch {
-		case f != nil:
-			return f
-		case ctx.Err() != nil:
-			return s.outOfTime(ctx)
-		case s.status.Crashed:
-			return failure(session.CauseBrowser, "the page crashed the browser")
-		case errors.Is(lookErr, chrome.ErrScript):
-			return failure(session.CauseBrowser, "%v", lookErr)
-		case time.Since(answered) > hangTimeout:
-			s.status.Crashed = true // no better for a screenshot
-			return failure(session.CauseBrowser, "the page hung")
-		case lookErr == nil:
-			if f := s.act(ctx); f != nil {
-				// What the page shows is only a guess at what the site thinks.
-				if f.Cause.Lasting() && s.signedIn(ctx, true) {
-					return nil
-				}
-				return f
-			}
-		}
-		if s.moved != before {
-			continue
-		}
-		select {
-		case <-s.chrome.Changed():
-		case <-ticker.C:
-		case <-ctx.Done():
-		case <-s.chrome.Exited():
-			return failure(session.CauseBrowser, "the browser exited")
-		}
-	}
-}
-
-func (s *signIn) open(ctx context.Context, url string) {
-	// The loop finds out about a failure from the tab's status.
-	_ = s.chrome.Navigate(ctx, url)
-	s.moved = time.Now()
-}
-
-func (s *signIn) look(ctx context.Context) error {
-	ctx, cancel := s.chrome.UntilResponse(ctx)
-	defer cancel()
-	began := time.Now()
-	v, err := look(ctx, s.chrome, s.survey)
-	s.status = s.chrome.Status()
-	s.status.Loading = s.status.Loading || s.status.Loaded.After(began) // the view may predate what arrived
-	if err == nil {
-		if v.outline() != s.view.outline() {
-			s.moved = time.Now()
-		}
-		s.view = v
-	}
-	return err
-}
-
-// calmFor reports whether the page has stood still for d.
-func (s *signIn) calmFor(d time.Duration) bool {
-	still := time.Since(s.moved)
-	busy := s.status.Loading || s.status.Calling || time.Since(s.status.Active) < min(d, calm)
-	unanswered := d >= calm && s.status.Posting && s.entry.submitted() && !s.judged
-	return still >= d && !s.status.Navigating && !unanswered && (!busy || still >= d+busyPatience)
-}
-
-// loaded reports whether the page's scripts have had their chance to take over
-// its controls.
-func (s *signIn) loaded() bool {
-	if s.view.Parsed && !s.status.Loading || time.Since(s.moved) >= loadPatience {
-		s.search.loaded = s.view.frame
-	}
-	arriving := s.view.Arriving && time.Since(s.moved) < calm
-	return s.search.loaded == s.view.frame && !s.status.Navigating && !arriving
-}
-
-func (s *signIn) act(ctx context.Context) *session.Failure {
-	v := s.view
-	_, leadsOn := s.search.next(v, func(o opener) bool { return o.Sure })
-	switch {
-	case v.BadSelector != "":
-		return failure(session.CauseSetup, "selectors.%s is not a valid CSS selector", v.BadSelector)
-	case s.status.Navigating:
-		return nil
-	case v.HumanCheck && (v.Sure || !leadsOn), isChallenge(s.status.Page):
-		return humanCheck()
-	case isOutage(s.status.Page):
-		if !s.calmFor(shortCalm) { // a challenge may come with any status
-			return nil
-		}
-		return s.outage(s.status.Page, s.survey.PasswordSent)
-	case v.Banner && !s.survey.PasswordSent && s.search.banners < maxBanners:
-		if s.loaded() && (s.search.banners == 0 || s.calmFor(shortCalm)) {
-			s.search.banners++
-			s.do(ctx, v.bannerFrame, "closeBanner")
-		}
-		return nil
-	case s.survey.PasswordSent:
-		return s.afterPassword(ctx)
-	case s.isTheForm():
-		return s.atForm(ctx)
-	}
-	return s.seek(ctx)
-}
-
-// do runs one of the page script's actions that take no argument.
-func (s *signIn) do(ctx context.Context, frame chrome.Frame, action string) {
-	perform[bool](ctx, s, frame, action, struct{}{})
-}
-
-// perform runs an action. It gives the zero result if the frame has gone or
-// hangs, which the next look finds out.
-func perform[Result comparable, Argument any](ctx context.Context, s *signIn, frame chrome.Frame, action string, argument Argument) Result {
-	ctx, cancel := context.WithTimeout(ctx, hangTimeout)
-	defer cancel()
-	var nothing Result
-	result, _ := chrome.Call[Result](ctx, frame, action, argument)
-	if result != nothing {
-		s.moved = time.Now()
-	}
-	return result
-}
-
-func (s *signIn) outOfTime(ctx context.Context) *session.Failure {
-	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
-		return failure(session.CauseBrowser, "the sign-in was called off")
-	case s.survey.PasswordSent:
-		return failure(session.CauseBrowser, "the site gave no answer to the sign-in in time")
-	case s.status.Navigating || s.status.Loading || s.status.Posting:
-		return failure(session.CauseSiteDown, "the site did not answer in time")
-	}
-	return failure(session.CauseBrowser, "the sign-in ran out of time")
+	return filepath.Join(b.Screenshots, name+".png")
 }

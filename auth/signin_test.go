@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signedin/signedin/auth"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
@@ -46,7 +46,7 @@ func TestTrustDeviceIsCarriedOver(t *testing.T) {
 
 	tr.Code = nil
 	for range 2 {
-		tr.Seed = tr.Site.Seed(jar, token, time.Now())
+		tr.Jar = subjectOf(tr.Site, jar).WithoutSession(time.Now()).Jar
 		next := tr.succeed(t)
 		for _, name := range []string{token, trust} {
 			was, _ := jar.Get(name)
@@ -72,7 +72,7 @@ func TestSeedSurvivesAFailedAttempt(t *testing.T) {
 	tr.Site.LoginOrigins = []*url.URL{{Scheme: "https", Host: "id.sso.test"}}
 	tooLarge := session.Cookie{Name: "big", Value: strings.Repeat("x", 5000), Domain: "127.0.0.1", HostOnly: true, Path: "/"}
 	foreign := session.Cookie{Name: "e", Value: "3", Domain: "other.test", Path: "/"}
-	tr.Seed = session.NewJar(append([]session.Cookie{tooLarge, foreign}, kept...)...)
+	tr.Jar = session.NewJar(append([]session.Cookie{tooLarge, foreign}, kept...)...)
 
 	jar, f := tr.run(t.Context(), t)
 	expectCause(t, f, session.CausePasswordRefused)
@@ -107,10 +107,10 @@ const disguisedPage = `
 </script>`
 
 func TestSelectorsOverrideEveryStep(t *testing.T) {
-	site := testsite.Start(t, testsite.Options{TOTP: true})
-	site.Handle("/{$}", html(disguisedPage))
-	tr := newTrial(t, site)
-	tr.Site.Selectors = session.Selectors{
+	app := testsite.Start(t, testsite.Options{TOTP: true})
+	app.Handle("/{$}", html(disguisedPage))
+	tr := newTrial(t, app)
+	tr.Site.Selectors = site.Selectors{
 		Consent: "#no", Open: "#go", User: "#one input", Next: "#one button", Password: ".p", Remember: "#two [name=terms]",
 		Submit: ".b", Code: "[name=coupon]", Trust: "#three [name=terms]", Verify: "#three button",
 	}
@@ -140,7 +140,7 @@ func TestGuestSessionIsNoSignIn(t *testing.T) {
 		site.Forward(w, r)
 	}))
 	tr := newTrial(t, site)
-	if who := auth.Check(t.Context(), tr.Site, tr.succeed(t)).Identity.Email; who != site.User {
+	if who := tr.browser.Check(t.Context(), subjectOf(tr.Site, tr.succeed(t)), true).Identity.Email; who != site.User {
 		t.Errorf("signed in as %s", who)
 	}
 }
@@ -149,7 +149,7 @@ func BenchmarkSignIn(b *testing.B) {
 	tr := newTrial(b, testsite.Start(b, testsite.Options{}))
 	tr.Site.LoginURL = tr.at("/login")
 	for b.Loop() {
-		if _, err := tr.browser.SignIn(b.Context(), tr.Attempt); err != nil {
+		if err := tr.browser.SignIn(b.Context(), tr.Attempt).Failure; err != nil {
 			b.Fatal(err)
 		}
 	}

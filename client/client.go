@@ -26,6 +26,8 @@ const (
 	ErrBudgetSpent = session.ErrBudgetSpent // no sign-in before the error's RetryAt
 	ErrUnavailable = session.ErrUnavailable // no session now; the daemon keeps trying
 	ErrTimeout     = session.ErrTimeout     // the wait ran out; the daemon keeps trying
+	ErrUncertain   = session.ErrUncertain   // the site may or may not have carried out a write
+	ErrLoginPage   = session.ErrLoginPage   // the site sent a live session to its login page
 )
 
 // Client talks to one daemon. The zero value works. It is safe for concurrent

@@ -47,7 +47,7 @@ func (s *source) Session(ctx context.Context) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	current, err := wire.Hide()
+	current, err := wire.Decode()
 	if err != nil {
 		return nil, session.AsError(err, session.ErrInternal)
 	}
@@ -56,8 +56,16 @@ func (s *source) Session(ctx context.Context) (*session.Session, error) {
 }
 
 func (s *source) Refused(ctx context.Context, rev session.Revision) (*session.Session, error) {
+	return s.refresh(ctx, api.Refresh{Revision: rev})
+}
+
+func (s *source) doubted(ctx context.Context, rev session.Revision) (*session.Session, error) {
+	return s.refresh(ctx, api.Refresh{Revision: rev, Doubt: true})
+}
+
+func (s *source) refresh(ctx context.Context, ask api.Refresh) (*session.Session, error) {
 	path := s.path + "/refresh?" + api.Wait(ctx).Encode()
-	if _, err := api.Call[api.Token](ctx, s.conn, http.MethodPost, path, api.JSON(api.Refresh{Revision: rev})); err != nil {
+	if _, err := api.Call[api.Token](ctx, s.conn, http.MethodPost, path, api.JSON(ask)); err != nil {
 		return nil, err
 	}
 	return s.Session(ctx)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/refresher/internal/machine"
 	"github.com/signedin/signedin/session"
 )
 
@@ -16,12 +18,12 @@ const (
 
 // snapshot is what readers see of a site. It is immutable.
 type snapshot struct {
-	m          machine
-	session    *session.Session // nil unless active
-	freshUntil time.Time
-	wakeAt     time.Time
-	saveErr    error
-	sinkErr    error
+	m       machine.Machine
+	session *session.Session // nil unless active
+	window  machine.Window
+	wakeAt  time.Time
+	saveErr error
+	sinkErr error
 }
 
 // call is work for a site's goroutine. done, if set, gets its error once its
@@ -37,7 +39,7 @@ type result struct {
 }
 
 type pending struct {
-	waiter
+	machine.Waiter
 	ctx  context.Context
 	done chan<- result
 }
@@ -45,101 +47,151 @@ type pending struct {
 // loop is the part of a Keeper that only its goroutine touches.
 type loop struct {
 	*Keeper
-	m       machine
+	m       machine.Machine
+	account *account
 	events  []session.Event
 	waiters []pending
 
 	running   uint64 // the id of the job that was last started
 	cancelJob context.CancelFunc
 
-	saveAt  time.Time // when an unsaved record is written next
-	saveErr error
-	sinkErr error
-	lent    bool // the sinks have been brought up to date once
+	saveAt       time.Time // when an unsaved record is written next
+	saveErr      error
+	sinkErr      error
+	sinksWritten bool // they have been brought up to date once
 }
 
 func (l *loop) run() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
-		var acks []func()
-		take := func(c call) {
-			if err := c.run(l); c.done != nil {
-				acks = append(acks, func() { c.done <- err })
-			}
-		}
+		var calls []call
 		select {
 		case <-l.ctx.Done():
-			if l.m.unsaved != saved {
-				_ = l.save() // logged there
-			}
+			l.shutDown()
 			return
 		case <-timer.C:
-			l.step(tick{})
+			l.step(machine.Tick{})
 		case c := <-l.inbox:
-			take(c)
 			// Callers that arrive together share one save.
+			calls = append(calls, c)
 			for range len(l.inbox) {
-				take(<-l.inbox)
+				calls = append(calls, <-l.inbox)
 			}
 		}
-		wake := l.settle()
-		for _, ack := range acks {
-			ack()
+		errs := make([]error, len(calls))
+		for i, c := range calls {
+			errs[i] = c.run(l)
 		}
-		if timer.Stop(); !wake.IsZero() {
+		wake := l.settle()
+		for i, c := range calls {
+			if c.done != nil {
+				c.done <- errs[i]
+			}
+		}
+		timer.Stop()
+		if !wake.IsZero() {
 			timer.Reset(wake.Sub(l.now()))
 		}
 	}
 }
 
-func (l *loop) step(ev event) {
+// shutDown waits for the jobs, since a check's answer may carry the only good cookie, and saves.
+func (l *loop) shutDown() {
+	l.jobs.Wait()
+	for _, ev := range l.takeLate() {
+		l.step(ev)
+	}
+	if l.m.Unsaved != machine.Saved || l.account.isUnsaved() {
+		_ = l.save() // logged there
+	}
+	l.account.leave(l.Keeper)
+	l.snap.Store(&snapshot{m: l.m})
+}
+
+func (l *loop) configure(s *site.Site, calm time.Duration) {
+	if l.account == nil {
+		l.account = l.accounts.join(l.Keeper, s)
+	} else if l.account.id != s.AccountID() {
+		_ = l.account.save(l.Store) // the next keeper of that account tries again
+		l.account.leave(l.Keeper)
+		l.account = l.accounts.join(l.Keeper, s)
+	}
+	l.step(machine.Configured{Site: s, Calm: calm})
+}
+
+func (l *loop) step(ev machine.Event) {
+	l.account.mu.Lock()
+	defer l.account.mu.Unlock()
+	l.m.Account = l.account.value
 	var events []session.Event
-	l.m, events = step(l.m, ev, l.now())
+	l.m, events = machine.Step(l.m, ev, l.now())
 	l.events = append(l.events, events...)
+	if l.m.AccountChanged {
+		l.m.AccountChanged, l.m.Unsaved = false, machine.SaveNow
+		l.account.change(l.Keeper, l.m.Account)
+	}
 }
 
 // settle does what the machine asks for, and returns when to wake next. A
 // change is on disk before anyone sees it, unless the disk fails.
 func (l *loop) settle() time.Time {
 	l.syncJob()
-	now := l.now()
-	if l.m.unsaved == saveLater && l.saveAt.IsZero() {
-		l.saveAt = now.Add(lazySave)
-	}
-	if l.m.unsaved == saveNow || l.m.unsaved == saveLater && !now.Before(l.saveAt) {
-		_ = l.save() // logged there, and tried again
-	}
+	l.saveIfDue()
 	snap := l.publish()
 	for _, ev := range l.events {
-		l.Announce(l.m.site, ev)
+		l.Announce(l.m.Site, ev)
 	}
 	l.events = nil
 
-	now = l.now()
+	wake := machine.Earlier(snap.wakeAt, l.answerWaiters(snap))
+	if l.m.HasWaiters() && len(l.waiters) == 0 {
+		l.waiters = nil
+		l.step(machine.NobodyWaits{})
+		return l.settle()
+	}
+	return wake
+}
+
+// answerWaiters returns when the first of those that stay stops waiting for a proof, or zero.
+func (l *loop) answerWaiters(snap *snapshot) (wake time.Time) {
+	now := l.now()
 	l.waiters = slices.DeleteFunc(l.waiters, func(p pending) bool {
-		done, err := l.m.answer(p.waiter, now)
-		if done && err != nil {
+		done, err := l.m.Answer(p.Waiter, now)
+		switch {
+		case done && err != nil:
 			p.done <- result{err: err}
-		} else if done {
+		case done:
 			p.done <- result{session: snap.session}
+		case l.m.PatienceEnds(p.Waiter).After(now):
+			wake = machine.Earlier(wake, l.m.PatienceEnds(p.Waiter))
 		}
 		return done || p.ctx.Err() != nil
 	})
-	if l.m.wanted && len(l.waiters) == 0 {
-		l.waiters = nil
-		l.step(unwanted{})
-		return l.settle()
-	}
-	return snap.wakeAt
+	return wake
 }
 
+func (l *loop) saveIfDue() {
+	now := l.now()
+	if l.m.Unsaved == machine.SaveLater && l.saveAt.IsZero() {
+		l.saveAt = now.Add(lazySave)
+	}
+	lazyIsDue := l.m.Unsaved == machine.SaveLater && !now.Before(l.saveAt)
+	if l.m.Unsaved == machine.SaveNow || lazyIsDue {
+		_ = l.save() // logged there, and tried again
+	}
+}
+
+// save writes the account first, so that a crash in between errs towards fewer passwords.
 func (l *loop) save() error {
-	err := l.Store.Save(l.name, l.m.rec)
+	err := l.account.save(l.Store)
+	if err == nil {
+		err = l.Store.Save(l.name, l.m.Record)
+	}
 	l.report("the store", l.saveErr, err)
-	l.m.unsaved, l.saveAt, l.saveErr = saved, time.Time{}, err
+	l.m.Unsaved, l.saveAt, l.saveErr = machine.Saved, time.Time{}, err
 	if err != nil {
-		l.m.unsaved, l.saveAt = saveLater, l.now().Add(saveRetry)
+		l.m.Unsaved, l.saveAt = machine.SaveLater, l.now().Add(saveRetry)
 	}
 	return err
 }
@@ -155,62 +207,68 @@ func (l *loop) report(what string, before, err error) {
 
 func (l *loop) publish() *snapshot {
 	old := l.snap.Load()
-	snap := &snapshot{m: l.m, session: old.session, freshUntil: l.m.freshUntil()}
-	changed := old.m.site != l.m.site || old.m.state() != l.m.state() || old.m.rec.Revision != l.m.rec.Revision ||
-		!old.m.rec.ExpiresAt.Equal(l.m.rec.ExpiresAt) || old.m.rec.TokenCookie != l.m.rec.TokenCookie || !old.m.rec.Jar.Equal(l.m.rec.Jar)
+	snap := &snapshot{m: l.m, session: old.session, window: l.m.Window()}
+	changed := !l.m.LendsTheSame(&old.m)
 	if changed {
-		snap.session = l.m.session()
+		snap.session = l.m.Session()
 	}
-	// The files stay through the moment that it takes to sign in again. Before
-	// the first session, any that are there are not ours to remove.
-	ours := l.lent || !l.m.rec.SignedInAt.IsZero()
-	if ours && (changed || l.sinkErr != nil || !l.lent) && l.m.state() != session.StateSignedOut {
-		err := l.Lend(l.m.site, snap.session)
-		l.report("a sink", l.sinkErr, err)
-		l.sinkErr, l.lent = err, true
+	if changed || l.sinkErr != nil || !l.sinksWritten {
+		l.writeSinks(snap.session)
 	}
 	snap.saveErr, snap.sinkErr = l.saveErr, l.sinkErr
-	snap.wakeAt = earlier(l.m.wakeAt(), l.saveAt)
+	snap.wakeAt = machine.Earlier(l.m.WakeAt(), l.saveAt)
 	if l.sinkErr != nil {
-		snap.wakeAt = earlier(snap.wakeAt, l.now().Add(lazySave))
+		snap.wakeAt = machine.Earlier(snap.wakeAt, l.now().Add(lazySave))
 	}
 	l.snap.Store(snap)
 	return snap
 }
 
+func (l *loop) writeSinks(s *session.Session) {
+	// The files stay through the moment that it takes to sign in again. Before
+	// the first session, any that are there are not ours to remove.
+	everSignedIn := l.sinksWritten || !l.m.Record.Live.SignedInAt.IsZero()
+	if !everSignedIn || l.m.State() == session.StateSignedOut {
+		return
+	}
+	err := l.WriteSinks(l.m.Site, s)
+	l.report("a sink", l.sinkErr, err)
+	l.sinkErr, l.sinksWritten = err, true
+}
+
 // syncJob makes the running job the one that the machine wants.
 func (l *loop) syncJob() {
-	j := l.m.job
-	if j.id == l.running {
+	j := l.m.Job
+	if j.ID == l.running {
 		return
 	}
 	if l.cancelJob != nil {
 		l.cancelJob()
 	}
-	if l.running, l.cancelJob = j.id, nil; j.kind == idle {
+	l.running, l.cancelJob = j.ID, nil
+	if j.Kind == machine.Idle {
 		return
 	}
 	ctx, cancel := context.WithCancel(l.ctx)
 	l.cancelJob = cancel
-	k, m := l.Keeper, l.m
-	k.wg.Go(func() {
-		if ev := k.work(ctx, m); ctx.Err() == nil {
-			_ = k.send(ctx, ev) // fails only if the job is cancelled
-		}
-	})
+	k, m, account := l.Keeper, l.m, l.account
+	k.jobs.Go(func() { k.work(ctx, m, account) })
 }
 
-var errNotCharged = errors.New("the sign-in was called off")
+var errCalledOff = errors.New("the sign-in was called off")
 
 // charge grants a job its password once the charge is on disk.
 func (l *loop) charge(job uint64) error {
-	before := l.m
-	if l.step(charging{job}); before.job.charged || !l.m.job.charged || l.m.job.id != job {
-		return errNotCharged
+	if l.m.Job.ID != job || l.m.Job.Charged {
+		return errCalledOff
+	}
+	l.step(machine.Charging{Job: job})
+	if !l.m.Job.Charged {
+		return site.Failf(session.CauseSiteDown, "another site file has just spent this account's budget")
 	}
 	if err := l.save(); err != nil {
-		l.m.job, l.m.rec.Charges, l.m.rec.Strikes = before.job, before.rec.Charges, before.rec.Strikes
-		return &session.Failure{Cause: session.CauseSetup, Reason: "no password is sent while the store cannot be written: " + err.Error()}
+		l.step(machine.Refunded{})
+		return site.Failf(session.CauseSetup, "no password is sent while the store cannot be written: %v", err)
 	}
 	return nil
 }

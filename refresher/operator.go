@@ -1,78 +1,100 @@
 package refresher
 
 import (
-	"time"
+	"context"
 
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/refresher/internal/machine"
 	"github.com/signedin/signedin/session"
 )
 
-// The events in this file are the operator's doing.
+// The methods in this file serve "login", "import" and "logout".
 
-// configured is a site file, read at the start or on a reload.
-type configured struct{ site *session.Site }
-
-func (ev configured) apply(m *machine, now time.Time) {
-	if m.site != nil && settings(m.site) != settings(ev.site) {
-		m.job, m.hinted, m.checkRetry = job{}, true, backoff{}
+// Adopt makes c the session if the site says that it is one, of the right user.
+// Otherwise nothing changes: the error is ErrRejected, ErrWrongUser, ErrBadConfig,
+// or ErrUpstream if the site could not say.
+func (k *Keeper) Adopt(ctx context.Context, c site.Credential) error {
+	subject := k.snap.Load().m.Live()
+	s := subject.Site
+	subject.Credential = c.Kept(s)
+	if subject.Lent().IsEmpty() {
+		return session.Errorf(session.ErrRejected, "%s: none of the cookies is for %s", k.name, s.URL.Host)
 	}
-	m.site, m.reconsider = ev.site, true
-	if f := m.signInRetry.failure; f != nil && f.Cause == session.CauseSetup {
-		m.signInRetry = backoff{}
+	check := k.Verifier.Check(ctx, subject, true)
+	if err := k.rejection(s, check); err != nil {
+		return err
 	}
-
-	r, origin := m.rec, session.Origin(m.site.URL)
-	if r.Origin == origin && isUser(m.site.User, r.TypedUser, r.Identity) {
-		return
-	}
-	m.dropSession(session.Jar{})
-	m.rec = session.Record{Origin: origin, Charges: r.Charges, Stop: r.Stop, LoggedOut: r.LoggedOut}
-	m.job, m.signInRetry = job{}, backoff{}
-	if r.Origin == "" {
-		m.unsaved = saved // a new site has nothing to lose yet
-	}
-	if r.Revision != "" {
-		m.announce(session.EventSignedOut, "the site file now names another site or user", now)
-	}
+	return k.call(context.WithoutCancel(ctx), func(l *loop) error {
+		if l.m.Site.Settings() != s.Settings() {
+			return session.Errorf(session.ErrUnavailable, "%s: the site file changed meanwhile", k.name).WithHint("try again")
+		}
+		l.step(machine.Adopted{Credential: subject.Credential, Check: check, Fresh: session.NewRevision()})
+		return nil
+	})
 }
 
-// adopted is a session from "login" or "import" that a check found alive.
-type adopted struct {
-	jar   session.Jar
-	check session.Check
-	fresh session.Revision
-}
-
-func (ev adopted) apply(m *machine, now time.Time) {
-	m.job = job{}
-	// A refused password is still wrong; any other obstacle may be gone.
-	if m.rec.Stop.Cause != session.CausePasswordRefused {
-		m.resume()
+func (k *Keeper) rejection(s *site.Site, check site.Check) error {
+	if f := check.Failure; f != nil {
+		e := session.Errorf(session.ErrUpstream, "%s: cannot verify the cookies: %v", k.name, f)
+		e.Hint = f.Hint
+		if f.Cause == session.CauseSetup {
+			e.Code = session.ErrBadConfig
+		} else {
+			e.RetryAt = k.now().Add(f.RetryAfter)
+		}
+		return e
 	}
-	m.rec.NotBefore = time.Time{}
-	m.install(ev.jar, ev.check, "", ev.fresh, now)
-}
-
-type loggedOut struct{}
-
-func (loggedOut) apply(m *machine, now time.Time) {
-	if m.rec.LoggedOut {
-		return
+	switch {
+	case !check.Alive:
+		return session.Errorf(session.ErrRejected, "%s: the site says that these cookies are signed out", k.name).
+			WithHint(`export them again from a signed-in browser, or run "signedin login %s"`, k.name)
+	case !check.Identity.MayBe(s.User):
+		who := site.Printable(check.Identity.String())
+		return session.Errorf(session.ErrWrongUser, "%s: this is a session of %s, but the site file names %s", k.name, who, s.User).
+			WithHint("sign in as %s, or change user in the site file", s.User)
 	}
-	m.dropSession(m.rec.Jar.Filter(func(c session.Cookie) bool { return c.Role() == session.RoleTrustDevice }))
-	m.rec.LoggedOut, m.rec.Candidate, m.rec.Strikes = true, session.Jar{}, 0
-	m.job, m.checkRetry, m.signInRetry = job{}, backoff{}, backoff{}
-	m.announce(session.EventLoggedOut, "", now)
+	return nil
 }
 
-// resumed lifts a stop and a logout, but never the budget.
-type resumed struct{}
-
-func (resumed) apply(m *machine, _ time.Time) {
-	m.resume()
-	m.rec.LoggedOut, m.checkRetry = false, backoff{}
+// Hold keeps unattended sign-ins from beginning until release is called. It
+// returns the site with the credential that a browser should start from.
+func (k *Keeper) Hold() (seed site.Subject, release func()) {
+	// These fail only when the keeper has stopped, and then nothing begins.
+	_ = k.send(context.Background(), machine.Held(+1))
+	stored := k.snap.Load().m.Stored()
+	return stored.Holding(stored.WithoutSession(k.now())), func() { _ = k.send(context.Background(), machine.Held(-1)) }
 }
 
-// held begins (+1) or ends (-1) a pause in unattended sign-ins.
-type held int
+// Logout drops every session and stays signed out. Unless local, it first ends
+// them at the site, and keeps them if that fails. It reports whether the site
+// ended them all.
+func (k *Keeper) Logout(ctx context.Context, local bool) (ended bool, err error) {
+	_, release := k.Hold()
+	defer release()
+	if !local {
+		ended, err = k.signOut(ctx)
+	}
+	if err != nil {
+		return false, session.Errorf(session.ErrUpstream, "%s: the site did not end the session: %v", k.name, err).
+			WithHint(`try again, or only forget it here with "signedin logout %s --local"`, k.name)
+	}
+	return ended, k.send(context.WithoutCancel(ctx), machine.LoggedOut{})
+}
 
-func (ev held) apply(m *machine, _ time.Time) { m.holds += int(ev) }
+func (k *Keeper) signOut(ctx context.Context) (bool, error) {
+	release, err := k.Turn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	subjects := k.snap.Load().m.ToSignOut()
+	all := len(subjects) > 0
+	for _, s := range subjects {
+		ended, err := k.Verifier.SignOut(ctx, s)
+		if err != nil {
+			return false, err
+		}
+		all = all && ended
+	}
+	return all, nil
+}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -97,7 +98,7 @@ func disturb(w *world, r *rand.Rand) {
 		func() { _, _ = w.ask(Ask{MinValid: upTo(r, w.lifetime)}) },
 		func() { _ = w.keeper().Adopt(ctx, w.byHand()) },
 		func() { _, _ = w.keeper().Logout(ctx, r.IntN(2) == 0) },
-		func() { w.reload(func(s *session.Site) { s.Selectors.User = pick(r, "a", "b") }) },
+		func() { w.reload(func(s *site.Site) { s.Selectors.User = pick(r, "a", "b") }) },
 		func() {
 			if w.status().SaveError != "" { // what could not be saved cannot be remembered
 				w.set(func() { clear(w.toldDead) })
@@ -153,9 +154,9 @@ func randomEvent(r *rand.Rand, m machine, now time.Time) event {
 		return m.jobs + 1
 	}
 	jar := session.NewJar(cookie("session_token", fmt.Sprint(r.IntN(1000))))
-	alive := session.Check{Alive: true, TokenCookie: "session_token", ExpiresAt: now.Add(upTo(r, time.Hour) - time.Minute)}
+	alive := site.Check{Alive: true, TokenCookie: "session_token", ExpiresAt: now.Add(upTo(r, time.Hour) - time.Minute)}
 	prints, fresh := fingerprints{pick(r, "a", "b"), pick(r, "a", "b")}, session.NewRevision()
-	checked := checkEnded{id(checking), pick(r, alive, alive, session.Check{}, session.Check{Failure: offline}), fresh}
+	checked := checkEnded{id(checking), pick(r, alive, alive, site.Check{}, site.Check{Failure: offline}), fresh}
 	return pick[event](r,
 		tick{}, unwanted{}, resumed{}, configured{testSite()}, checked, checked, checked, charging{id(signingIn)},
 		signInEnded{id(signingIn), jar, pick(r, nil, nil, offline, crashed, humanCheck), prints},

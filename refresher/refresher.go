@@ -1,8 +1,8 @@
 // Package refresher keeps sites signed in. It is the only writer of their
 // records and the only place that retries.
 //
-// A pure function, step, decides. One goroutine per site owns the record and
-// does what step asks. Readers take an immutable snapshot, so they never wait
+// A pure function, machine.Step, decides. One goroutine per site owns the record and
+// does what it asks. Readers take an immutable snapshot, so they never wait
 // behind the disk, the network or another site.
 package refresher
 
@@ -15,14 +15,21 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/refresher/internal/machine"
 	"github.com/signedin/signedin/session"
 )
 
-// Store holds the records. Save is durable when it returns.
+// Store holds the records and the accounts. A change is durable when its method returns.
 type Store interface {
-	Records() (map[string]session.Record, error)
-	Save(name string, r session.Record) error
+	Records() (map[string]site.Record, error)
+	Save(name string, r site.Record) error
 	Delete(name string) error
+
+	Accounts() (map[site.AccountID]site.Account, error)
+	SaveAccount(site.AccountID, site.Account) error
+	DeleteAccount(site.AccountID) error
+
 	// Fingerprint returns a keyed hash of parts.
 	Fingerprint(parts ...string) string
 }
@@ -32,26 +39,32 @@ type Config struct {
 	Store Store
 	Log   *slog.Logger
 
-	// These four must return soon after their context ends.
-	Check       func(context.Context, *session.Site, session.Jar) session.Check
-	Credentials func(context.Context, *session.Site) (session.Credentials, error)
-	SignIn      func(context.Context, session.Attempt) (session.Jar, error)
-	SignOut     func(context.Context, *session.Site, session.Jar) (bool, error)
+	Verifier site.Verifier
+	// Methods has one for each way but site.ByHand.
+	Methods map[site.Way]site.Method
+	// Secrets must return soon after its context ends.
+	Secrets func(context.Context, *site.Site) (site.Secrets, error)
 
-	// Lend is given each new session before any caller is, and nil when there
-	// will be none for a while. If it fails it is called again.
-	Lend func(*session.Site, *session.Session) error
+	// WriteSinks is given each new session before any caller is, and nil when
+	// there will be none for a while. If it fails it is called again.
+	WriteSinks func(*site.Site, *session.Session) error
 	// Announce must not block.
-	Announce func(*session.Site, session.Event)
+	Announce func(*site.Site, session.Event)
 }
 
 type deps struct {
 	Config
-	now func() time.Time // the wall clock, with no monotonic reading
+	now      func() time.Time // the wall clock, with no monotonic reading
+	accounts *ledger
 }
 
-// wallTick is how soon a suspend, which stops Go's timers, is made up for.
-const wallTick = 5 * time.Second
+const (
+	// wallTick is how soon a suspend, which stops Go's timers, is made up for.
+	wallTick = 5 * time.Second
+	// spacing is the time between the checks of sites that fall due together,
+	// as they do after a restart or a suspend.
+	spacing = 20 * time.Millisecond
+)
 
 // Refresher keeps a set of sites signed in.
 type Refresher struct {
@@ -62,8 +75,8 @@ type Refresher struct {
 
 	sites atomic.Pointer[siteSet]
 
-	mu      sync.Mutex                // held while the set changes
-	dormant map[string]session.Record // of sites that have no keeper
+	mu      sync.Mutex             // held while the set changes
+	dormant map[string]site.Record // of sites that have no keeper
 }
 
 // siteSet is immutable. A site whose file broke on a reload is in both maps.
@@ -82,7 +95,11 @@ func start(d *deps) (*Refresher, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Refresher{deps: d, dormant: map[string]session.Record{}}
+	d.accounts, err = openLedger(d.Store, d.now())
+	if err != nil {
+		return nil, err
+	}
+	r := &Refresher{deps: d, dormant: map[string]site.Record{}}
 	maps.Copy(r.dormant, records)
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.sites.Store(&siteSet{keepers: map[string]*Keeper{}})
@@ -100,12 +117,13 @@ func (r *Refresher) watchClock() {
 		case <-ticker.C:
 		}
 		now := r.now()
+		var calm time.Duration
 		for _, k := range r.sites.Load().keepers {
-			if wake := k.snap.Load().wakeAt; now.Before(last) || !wake.IsZero() && !now.Before(wake) {
-				select {
-				case k.inbox <- call{run: func(l *loop) error { l.step(tick{}); return nil }}:
-				default: // it is busy, and looks at the clock anyway
-				}
+			wake := k.snap.Load().wakeAt
+			overdue := !wake.IsZero() && !now.Before(wake)
+			if overdue || now.Before(last) {
+				k.nudge(machine.Tick{Calm: calm}) // one that is too busy looks at the clock anyway
+				calm += spacing
 			}
 		}
 		last = now
@@ -114,20 +132,26 @@ func (r *Refresher) watchClock() {
 
 // Configure replaces the set of sites. One whose file is broken goes on with
 // its last good settings. The record of one that is gone stays in the store.
-func (r *Refresher) Configure(sites []*session.Site, broken map[string]error) {
+// It returns a line for each session that the new settings have set aside.
+func (r *Refresher) Configure(sites []*site.Site, broken map[string]error) (notes []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old := r.sites.Load().keepers
 	keepers := make(map[string]*Keeper, len(sites))
-	for _, site := range sites {
-		k := old[site.Name]
+	var calm time.Duration
+	for _, s := range sites {
+		k := old[s.Name]
 		if k == nil {
-			k = startKeeper(r.ctx, r.deps, site, r.dormant[site.Name])
-			delete(r.dormant, site.Name)
+			k = startKeeper(r.ctx, r.deps, s, r.dormant[s.Name], calm)
+			delete(r.dormant, s.Name)
+			calm += spacing
 		} else {
-			_ = k.send(r.ctx, configured{site}) // fails only on Close
+			_ = k.call(r.ctx, func(l *loop) error { l.configure(s, 0); return nil }) // fails only on Close
 		}
-		keepers[site.Name] = k
+		keepers[s.Name] = k
+		for _, note := range k.snap.Load().m.AsideNotes() {
+			notes = append(notes, s.Name+": "+note)
+		}
 	}
 	for name, k := range old {
 		if broken[name] != nil {
@@ -137,19 +161,22 @@ func (r *Refresher) Configure(sites []*session.Site, broken map[string]error) {
 		}
 	}
 	r.sites.Store(&siteSet{keepers: keepers, broken: broken})
+	return notes
 }
 
 func (r *Refresher) retire(k *Keeper) {
-	if r.dormant[k.name] = k.close(); r.dormant[k.name].SignedInAt.IsZero() {
+	record := k.close()
+	r.dormant[k.name] = record
+	if record.Live.SignedInAt.IsZero() {
 		return
 	}
-	if err := r.Lend(k.Site(), nil); err != nil {
+	if err := r.WriteSinks(k.Site(), nil); err != nil {
 		r.Log.Error("cannot remove a sink", "site", k.name, "error", err)
 	}
 }
 
-// Forget stops keeping a site and deletes its session. Only its recent charges
-// stay, so that removing and adding a site does not refill the budget. The error
+// Forget stops keeping a site and deletes its record. Its account stays, so that
+// removing and adding a site neither refills the budget nor lifts a stop. The error
 // is ErrUnknownSite if there is nothing to forget.
 func (r *Refresher) Forget(name string) error {
 	r.mu.Lock()
@@ -164,11 +191,6 @@ func (r *Refresher) Forget(name string) error {
 	r.sites.Store(set)
 	if k := old.keepers[name]; k != nil {
 		r.retire(k)
-	}
-	m := machine{rec: r.dormant[name]}
-	if charges := m.recentCharges(r.now()); len(charges) > 0 {
-		r.dormant[name] = session.Record{Charges: charges}
-		return r.Store.Save(name, r.dormant[name])
 	}
 	delete(r.dormant, name)
 	return r.Store.Delete(name)
@@ -218,7 +240,7 @@ func (r *Refresher) Statuses() []session.Status {
 // Ping returns nil once every site's goroutine has shown that it is running.
 func (r *Refresher) Ping(ctx context.Context) error {
 	for _, k := range r.sites.Load().keepers {
-		if k.send(ctx, tick{}) != nil && ctx.Err() != nil {
+		if k.send(ctx, machine.Tick{}) != nil && ctx.Err() != nil {
 			return session.Errorf(session.ErrInternal, "%s: the refresher is stuck", k.name)
 		}
 	}

@@ -7,10 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
-func noPassword(w *world) { w.site.Password = session.SecretSource{} }
+func noPassword(w *world) { w.site.Password = site.SecretSource{} }
 
 func (w *world) adopt() {
 	w.t.Helper()
@@ -102,7 +103,7 @@ func TestRetryAfterIsHonouredAcrossRestarts(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		token := w.token(Ask{})
 		w.set(func() {
-			w.down = &session.Failure{Cause: session.CauseSiteDown, Reason: "429", RetryAfter: 3 * time.Hour}
+			w.down = &site.Failure{Cause: session.CauseSiteDown, Reason: "429", RetryAfter: 3 * time.Hour}
 		})
 		equal(w, "token", w.token(Ask{Check: true}), token)
 		checks := w.checked()

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -15,7 +16,7 @@ func TestRefusedPasswordStopsUntilItChanges(t *testing.T) {
 	inWorld(t, func(w *world) { w.password = "wrong" }, func(w *world) {
 		for range 3 {
 			w.refused(Ask{Check: true}, session.ErrNeedsLogin, "refused the password")
-			w.reload(func(s *session.Site) { s.Selectors.User += "x" })
+			w.reload(func(s *site.Site) { s.Selectors.User += "x" })
 			w.pass(5 * time.Hour)
 			w.crash()
 		}
@@ -50,9 +51,9 @@ func TestOtherStopsLiftWhenASettingChanges(t *testing.T) {
 	inWorld(t, func(w *world) { w.before = humanCheck }, func(w *world) {
 		w.refused(Ask{}, session.ErrNeedsLogin, "wants a person")
 		w.set(func() { w.before = nil })
-		w.reload(func(s *session.Site) { s.Schedule = every(time.Minute) })
+		w.reload(func(s *site.Site) { s.Schedule = every(time.Minute) })
 		w.refused(Ask{}, session.ErrNeedsLogin, "wants a person")
-		w.reload(func(s *session.Site) { s.LoginURL = s.URL.JoinPath("other") })
+		w.reload(func(s *site.Site) { s.LoginURL = s.URL.JoinPath("other") })
 		w.token(Ask{})
 	})
 }
@@ -199,14 +200,14 @@ func TestSignInByHand(t *testing.T) {
 
 func TestSessionIsRetiredWhenTheSiteOrUserChanges(t *testing.T) {
 	for name, c := range map[string]struct {
-		change  func(*session.Site)
+		change  func(*site.Site)
 		retired bool
 	}{
-		"path":        {func(s *session.Site) { s.URL = s.URL.JoinPath("app") }, false},
-		"letter case": {func(s *session.Site) { s.User = "Ada@Example.com" }, false},
-		"no user":     {func(s *session.Site) { s.User = "" }, false},
-		"port":        {func(s *session.Site) { s.URL = &url.URL{Scheme: "https", Host: "notes.test:8443"} }, true},
-		"user":        {func(s *session.Site) { s.User = "grace@example.com" }, true},
+		"path":        {func(s *site.Site) { s.URL = s.URL.JoinPath("app") }, false},
+		"letter case": {func(s *site.Site) { s.User = "Ada@Example.com" }, false},
+		"no user":     {func(s *site.Site) { s.User = "" }, false},
+		"port":        {func(s *site.Site) { s.URL = &url.URL{Scheme: "https", Host: "notes.test:8443"} }, true},
+		"user":        {func(s *site.Site) { s.User = "grace@example.com" }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, noPassword, func(w *world) {

@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -30,10 +31,10 @@ type every time.Duration
 
 func (e every) Next(t time.Time) time.Time { return t.Add(time.Duration(e)) }
 
-func testSite() *session.Site {
-	return &session.Site{
+func testSite() *site.Site {
+	return &site.Site{
 		Name: "notes", URL: &url.URL{Scheme: "https", Host: "notes.test"}, AuthPath: "/api/auth", Schedule: every(time.Hour),
-		User: "ada@example.com", Password: session.SecretSource{File: "/notes.pw"}, SignInsPerHour: 4,
+		User: "ada@example.com", Password: site.SecretSource{File: "/notes.pw"}, SignInsPerHour: 4,
 	}
 }
 
@@ -45,12 +46,12 @@ func cookie(name, value string) session.Cookie {
 type conditions struct {
 	lifetime   time.Duration
 	fixed      bool // the site extends no session
-	down       *session.Failure
-	password   string           // what the password file holds
-	noPassword error            // from reading it
-	before     *session.Failure // ends a sign-in before the password
-	after      *session.Failure // and after it
-	worthless  bool             // a sign-in gives cookies that are no session
+	down       *site.Failure
+	password   string        // what the password file holds
+	noPassword error         // from reading it
+	before     *site.Failure // ends a sign-in before the password
+	after      *site.Failure // and after it
+	worthless  bool          // a sign-in gives cookies that are no session
 	diskFull   bool
 	slept      time.Duration // how far the wall clock is ahead of the timers
 }
@@ -60,7 +61,7 @@ type conditions struct {
 // synctest bubble.
 type world struct {
 	t    *testing.T
-	site *session.Site
+	site *site.Site
 	r    *Refresher
 
 	mu sync.Mutex
@@ -72,7 +73,7 @@ type world struct {
 	checks    int
 	attempts  int
 	seed      session.Jar // of the last attempt
-	disk      map[string]session.Record
+	disk      map[string]site.Record
 	frozen    bool // the daemon has been killed, so nothing more is saved
 	events    []session.Event
 }
@@ -83,7 +84,7 @@ func inWorld(t *testing.T, setUp func(*world), test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
 			t: t, site: testSite(), conditions: conditions{lifetime: 7 * day, password: rightPassword},
-			sessions: map[string]time.Time{}, toldDead: map[string]bool{}, disk: map[string]session.Record{},
+			sessions: map[string]time.Time{}, toldDead: map[string]bool{}, disk: map[string]site.Record{},
 		}
 		if setUp != nil {
 			setUp(w)
@@ -97,8 +98,8 @@ func inWorld(t *testing.T, setUp func(*world), test func(*world)) {
 func (w *world) start() {
 	r, err := start(&deps{now: w.now, Config: Config{
 		Store: w, Log: slog.New(slog.DiscardHandler), Check: w.check, Credentials: w.credentials, SignIn: w.signIn, SignOut: w.signOut,
-		Lend:     func(*session.Site, *session.Session) error { return nil },
-		Announce: func(_ *session.Site, ev session.Event) { w.set(func() { w.events = append(w.events, ev) }) },
+		Lend:     func(*site.Site, *session.Session) error { return nil },
+		Announce: func(_ *site.Site, ev session.Event) { w.set(func() { w.events = append(w.events, ev) }) },
 	}})
 	if err != nil {
 		w.t.Fatal(err)
@@ -107,13 +108,13 @@ func (w *world) start() {
 	w.reload(nil)
 }
 
-func (w *world) reload(change func(*session.Site)) {
+func (w *world) reload(change func(*site.Site)) {
 	site := *w.site
 	if change != nil {
 		change(&site)
 	}
 	w.set(func() { w.site = &site })
-	w.r.Configure([]*session.Site{&site}, nil)
+	w.r.Configure([]*site.Site{&site}, nil)
 }
 
 // crash restarts the daemon with only what it had saved.
@@ -241,19 +242,19 @@ func sleep(ctx context.Context, d time.Duration) error {
 }
 
 // check answers as the site stood when the request arrived.
-func (w *world) check(ctx context.Context, _ *session.Site, jar session.Jar) session.Check {
-	check := read(w, func() session.Check {
+func (w *world) check(ctx context.Context, _ *site.Site, jar session.Jar) site.Check {
+	check := read(w, func() site.Check {
 		w.checks++
 		c, _ := jar.Get("session_token")
 		now, expires := w.clock(), w.sessions[c.Value]
 		if w.down != nil || c.Expired(now) || !now.Before(expires) {
-			return session.Check{Failure: w.down}
+			return site.Check{Failure: w.down}
 		}
 		if !w.fixed && expires.Sub(now) <= w.lifetime*6/7 {
 			expires = now.Add(w.lifetime)
 			w.sessions[c.Value] = expires
 		}
-		return session.Check{Alive: true, ExpiresAt: expires, TokenCookie: c.Name, Identity: session.Identity{Email: "ada@example.com"}}
+		return site.Check{Alive: true, ExpiresAt: expires, TokenCookie: c.Name, Identity: site.Identity{Email: "ada@example.com"}}
 	})
 	if c, _ := jar.Get("session_token"); sleep(ctx, 50*time.Millisecond) == nil && check.Failure == nil && !check.Alive {
 		w.set(func() { w.toldDead[c.Value] = true })
@@ -261,12 +262,12 @@ func (w *world) check(ctx context.Context, _ *session.Site, jar session.Jar) ses
 	return check
 }
 
-func (w *world) credentials(context.Context, *session.Site) (session.Credentials, error) {
+func (w *world) credentials(context.Context, *site.Site) (site.Secrets, error) {
 	c := read(w, func() conditions { return w.conditions })
-	return session.Credentials{Password: session.NewSecret(c.password)}, c.noPassword
+	return site.Secrets{Password: session.NewSecret(c.password)}, c.noPassword
 }
 
-func (w *world) signIn(ctx context.Context, a session.Attempt) (session.Jar, error) {
+func (w *world) signIn(ctx context.Context, a site.Attempt) (session.Jar, error) {
 	c := read(w, func() conditions { w.attempts++; w.seed = a.Seed; return w.conditions })
 	if _, ok := a.Seed.Get("session_token"); ok {
 		w.t.Error("Chrome was seeded with the old session")
@@ -288,7 +289,7 @@ func (w *world) signIn(ctx context.Context, a session.Attempt) (session.Jar, err
 	case c.after != nil:
 		return trust, c.after
 	case a.Password.Reveal() != rightPassword:
-		return trust, &session.Failure{Cause: session.CausePasswordRefused, Reason: "the site refused the password"}
+		return trust, &site.Failure{Cause: session.CausePasswordRefused, Reason: "the site refused the password"}
 	case c.worthless:
 		return session.NewJar(cookie("session_token", "worthless")), nil
 	}
@@ -296,7 +297,7 @@ func (w *world) signIn(ctx context.Context, a session.Attempt) (session.Jar, err
 }
 
 // takePassword holds a password to rule 4, and returns its number.
-func (w *world) takePassword(site *session.Site, asked time.Time) int {
+func (w *world) takePassword(site *site.Site, asked time.Time) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, saved := w.clock(), w.disk["notes"]
@@ -313,7 +314,7 @@ func (w *world) takePassword(site *session.Site, asked time.Time) int {
 	return len(w.passwords)
 }
 
-func (w *world) signOut(_ context.Context, _ *session.Site, jar session.Jar) (bool, error) {
+func (w *world) signOut(_ context.Context, _ *site.Site, jar session.Jar) (bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.down != nil {
@@ -324,11 +325,11 @@ func (w *world) signOut(_ context.Context, _ *session.Site, jar session.Jar) (bo
 	return true, nil
 }
 
-func (w *world) Records() (map[string]session.Record, error) {
-	return read(w, func() map[string]session.Record { return maps.Clone(w.disk) }), nil
+func (w *world) Records() (map[string]site.Record, error) {
+	return read(w, func() map[string]site.Record { return maps.Clone(w.disk) }), nil
 }
 
-func (w *world) Save(name string, r session.Record) error {
+func (w *world) Save(name string, r site.Record) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.diskFull || w.frozen {
@@ -346,7 +347,7 @@ func (w *world) Delete(name string) error {
 func (w *world) Fingerprint(parts ...string) string { return fmt.Sprintf("%q", parts) }
 
 var (
-	offline    = &session.Failure{Cause: session.CauseSiteDown, Reason: "the site cannot be reached"}
-	crashed    = &session.Failure{Cause: session.CauseBrowser, Reason: "the browser crashed"}
-	humanCheck = &session.Failure{Cause: session.CauseHumanCheck, Reason: "the site wants a person"}
+	offline    = &site.Failure{Cause: session.CauseSiteDown, Reason: "the site cannot be reached"}
+	crashed    = &site.Failure{Cause: session.CauseBrowser, Reason: "the browser crashed"}
+	humanCheck = &site.Failure{Cause: session.CauseHumanCheck, Reason: "the site wants a person"}
 )

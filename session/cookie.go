@@ -58,8 +58,14 @@ type Cookie struct {
 	SameSite  SameSite
 	Partition string // the top-level site of a partitioned cookie
 	// Guessed marks a cookie whose scope is not known, as from a pasted header.
-	// Any cookie of the same name that the site sets replaces it.
+	// A cookie of the same name replaces it if the site sets that for all its pages.
 	Guessed bool
+	// Port is that of the origin that set the cookie, or 0 if it is not known.
+	// Browsers share cookies between a host's ports, which may be different apps.
+	Port uint16
+	// Added marks a cookie that the site added after the sign-in. Only these
+	// are evicted from a crowded jar.
+	Added bool
 }
 
 // Validate reports why c cannot be sent in a Cookie header. The error holds
@@ -94,7 +100,34 @@ func (c Cookie) Expired(now time.Time) bool {
 // MatchesHost reports whether a browser would send c to some URL on host,
 // which must be in lower case and have no port.
 func (c Cookie) MatchesHost(host string) bool {
-	return host == c.Domain || !c.HostOnly && isSubdomain(host, c.Domain)
+	if host == c.Domain {
+		return true
+	}
+	return !c.HostOnly && isSubdomain(host, c.Domain)
+}
+
+// BelongsTo reports whether c may be sent to some URL on u's origin.
+func (c Cookie) BelongsTo(u *url.URL) bool {
+	return c.belongsTo(strings.ToLower(u.Hostname()), PortOf(u))
+}
+
+func (c Cookie) belongsTo(host string, port uint16) bool {
+	if c.HostOnly {
+		return host == c.Domain && samePort(c.Port, port)
+	}
+	return c.MatchesHost(host)
+}
+
+// keepsItsPrefix holds a cookie to the rules of RFC 6265bis, section 4.1.3.
+func (c Cookie) keepsItsPrefix(hasDomain bool) bool {
+	name := strings.ToLower(cmp.Or(c.Name, c.Value))
+	switch {
+	case strings.HasPrefix(name, "__secure-"):
+		return c.Name != "" && c.Secure
+	case strings.HasPrefix(name, "__host-"):
+		return c.Name != "" && c.Secure && !hasDomain && c.Path == "/"
+	}
+	return true
 }
 
 func isSubdomain(host, domain string) bool {
@@ -121,7 +154,7 @@ func pathMatches(path, cookiePath string) bool {
 // as a cookie that has expired.
 func ParseSetCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
 	host := strings.ToLower(u.Hostname())
-	c := Cookie{Domain: host, HostOnly: true, Path: defaultPath(u)}
+	c := Cookie{Domain: host, HostOnly: true, Path: defaultPath(u), Port: PortOf(u)}
 	pair, attrs, _ := strings.Cut(line, ";")
 	if name, value, ok := strings.Cut(pair, "="); ok {
 		c.Name, c.Value = trimBlank(name), trimBlank(value)
@@ -138,7 +171,8 @@ func ParseSetCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
 		case "domain":
 			domain = strings.ToLower(strings.TrimPrefix(value, "."))
 		case "path":
-			if c.Path = value; !strings.HasPrefix(value, "/") {
+			c.Path = value
+			if !strings.HasPrefix(value, "/") {
 				c.Path = defaultPath(u)
 			}
 		case "expires":
@@ -169,7 +203,7 @@ func ParseSetCookie(line string, u *url.URL, now time.Time) (Cookie, bool) {
 			return Cookie{}, false
 		}
 	}
-	return c, c.Validate() == nil
+	return c, c.Validate() == nil && c.keepsItsPrefix(domain != "")
 }
 
 func trimBlank(s string) string { return strings.Trim(s, " \t") }
@@ -235,6 +269,9 @@ func isSuffixOrAddress(domain string) bool {
 	suffix, _ := publicsuffix.PublicSuffix(domain)
 	return suffix == domain
 }
+
+// TopLevelSite returns the partition of the cookies that are set while a page at u is shown.
+func TopLevelSite(u *url.URL) string { return topLevelSite(u.Scheme, strings.ToLower(u.Hostname())) }
 
 func topLevelSite(scheme, host string) string {
 	if !isSuffixOrAddress(host) {

@@ -28,8 +28,13 @@ const (
 	ErrBadKey      Code = "bad_key"
 	ErrForbidden   Code = "forbidden"
 	ErrUpstream    Code = "upstream" // the site could not be reached
-	ErrNoDaemon    Code = "no_daemon"
-	ErrInternal    Code = "internal"
+	// ErrUncertain means that the session ended around a write. The site may or
+	// may not have carried it out, and it was not sent again.
+	ErrUncertain Code = "uncertain"
+	// ErrLoginPage means that the site answered with a redirect to its login page.
+	ErrLoginPage Code = "login_page"
+	ErrNoDaemon  Code = "no_daemon"
+	ErrInternal  Code = "internal"
 )
 
 func (c Code) Error() string { return string(c) }

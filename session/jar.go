@@ -61,11 +61,11 @@ func (j Jar) Get(name string) (Cookie, bool) {
 	return Cookie{}, false
 }
 
-// WithExpiry moves the expiry of the cookies of that name.
-func (j Jar) WithExpiry(name string, expires time.Time) Jar {
+// WithExpiry moves the expiry of the cookies for which which is true.
+func (j Jar) WithExpiry(which func(Cookie) bool, expires time.Time) Jar {
 	cookies := slices.Clone(j.Cookies())
-	for i := range cookies {
-		if cookies[i].Name == name {
+	for i, c := range cookies {
+		if which(c) {
 			cookies[i].Expires = expires
 		}
 	}
@@ -81,28 +81,33 @@ func (j Jar) Merge(changes []Cookie, now time.Time) Jar {
 	}
 	cookies := slices.Clone(j.Cookies())
 	for _, c := range changes {
-		toPlace := !c.Expired(now)
-		for i := 0; i < len(cookies); i++ {
-			switch {
-			case cookies[i].Name != c.Name || !c.covers(cookies[i]):
-			case toPlace:
-				cookies[i], toPlace = c, false
-			default:
-				cookies = slices.Delete(cookies, i, i+1)
-				i--
-			}
+		at := slices.IndexFunc(cookies, c.Replaces)
+		if at >= 0 {
+			c.Added = cookies[at].Added
+			cookies = slices.DeleteFunc(cookies, c.Replaces)
+		} else {
+			at = len(cookies)
 		}
-		if toPlace && len(cookies) < MaxCookies {
-			cookies = append(cookies, c)
+		if !c.Expired(now) && len(cookies) < MaxCookies {
+			cookies = slices.Insert(cookies, at, c)
 		}
 	}
 	return NewJar(cookies...)
 }
 
-// covers reports whether c has old's scope, or could have if that is a guess.
-func (c Cookie) covers(old Cookie) bool {
-	return old.Guessed && c.MatchesHost(old.Domain) ||
-		old.Domain == c.Domain && old.HostOnly == c.HostOnly && old.Path == c.Path && old.Partition == c.Partition
+// Replaces reports whether c has old's name and scope. Where that scope is a
+// guess, c replaces old if it is sent wherever old is.
+func (c Cookie) Replaces(old Cookie) bool {
+	if c.Name != old.Name {
+		return false
+	}
+	if old.Guessed {
+		return c.MatchesHost(old.Domain) && pathMatches(old.Path+"/", c.Path)
+	}
+	if c.HostOnly && !samePort(old.Port, c.Port) {
+		return false
+	}
+	return old.Domain == c.Domain && old.HostOnly == c.HostOnly && old.Path == c.Path && old.Partition == c.Partition
 }
 
 // ParseSetCookies reads the Set-Cookie lines of one response from u, for Merge.
@@ -116,23 +121,41 @@ func ParseSetCookies(lines []string, u *url.URL, now time.Time) []Cookie {
 	return changes
 }
 
-// Header returns the Cookie header value that a browser would send to u, with
-// longer paths first. Like a browser, it counts loopback as secure.
-func (j Jar) Header(u *url.URL, now time.Time) string {
+// For returns the cookies that a browser would send to u, in its order.
+func (j Jar) For(u *url.URL, now time.Time) Jar {
+	var cookies []Cookie
+	for _, c := range j.sentTo(u, now, nil) {
+		cookies = append(cookies, *c)
+	}
+	return NewJar(cookies...)
+}
+
+// sentTo appends to sent, with longer paths first. Like a browser, it counts loopback as secure.
+func (j Jar) sentTo(u *url.URL, now time.Time, sent []*Cookie) []*Cookie {
 	host, path := strings.ToLower(u.Hostname()), cmp.Or(u.EscapedPath(), "/")
-	secure := u.Scheme == "https" || IsLoopback(host)
+	secure, port := u.Scheme == "https" || IsLoopback(host), PortOf(u)
 
 	cookies := j.Cookies()
-	sent := make([]*Cookie, 0, 16)
-	size := 0
 	for i := range cookies {
-		if c := &cookies[i]; c.MatchesHost(host) && pathMatches(path, c.Path) && (secure || !c.Secure) && !c.Expired(now) {
+		c := &cookies[i]
+		if c.Secure && !secure {
+			continue
+		}
+		if c.belongsTo(host, port) && pathMatches(path, c.Path) && !c.Expired(now) {
 			sent = append(sent, c)
-			size += len(c.Name) + len(c.Value) + len("=; ")
 		}
 	}
 	slices.SortStableFunc(sent, func(a, b *Cookie) int { return len(b.Path) - len(a.Path) })
+	return sent
+}
 
+// Header returns the Cookie header value that a browser would send to u.
+func (j Jar) Header(u *url.URL, now time.Time) string {
+	sent := j.sentTo(u, now, make([]*Cookie, 0, 16))
+	size := 0
+	for _, c := range sent {
+		size += len(c.Name) + len(c.Value) + len("=; ")
+	}
 	var b strings.Builder
 	b.Grow(size)
 	for i, c := range sent {

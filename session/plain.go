@@ -25,6 +25,7 @@ type PlainCookie struct {
 	SameSite  SameSite  `json:"same_site,omitempty"`
 	Partition string    `json:"partition,omitempty"`
 	Guessed   bool      `json:"guessed,omitempty"`
+	Port      uint16    `json:"port,omitempty"`
 }
 
 // Reveal returns the jar in a form that can be encoded. It is never nil.
@@ -34,6 +35,7 @@ func (j Jar) Reveal() []PlainCookie {
 		plain[i] = PlainCookie{
 			Name: c.Name, Value: c.Value, Domain: c.Domain, HostOnly: c.HostOnly, Path: c.Path, Expires: c.Expires.UTC(),
 			Secure: c.Secure, HTTPOnly: c.HTTPOnly, SameSite: c.SameSite, Partition: c.Partition, Guessed: c.Guessed,
+			Port: c.Port,
 		}
 		if !utf8.ValidString(c.Name) || !utf8.ValidString(c.Value) {
 			plain[i].Name, plain[i].Value, plain[i].Raw = "", "", []byte(c.Name+"="+c.Value)
@@ -47,7 +49,7 @@ func (p PlainCookie) Cookie() Cookie {
 	c := Cookie{
 		Name: p.Name, Value: p.Value, Domain: strings.ToLower(strings.TrimPrefix(p.Domain, ".")), HostOnly: p.HostOnly,
 		Path: cmp.Or(p.Path, "/"), Expires: p.Expires, Secure: p.Secure, HTTPOnly: p.HTTPOnly,
-		SameSite: ParseSameSite(string(p.SameSite)), Partition: p.Partition, Guessed: p.Guessed,
+		SameSite: ParseSameSite(string(p.SameSite)), Partition: p.Partition, Guessed: p.Guessed, Port: p.Port,
 	}
 	if p.Raw != nil {
 		c.Name, c.Value, _ = strings.Cut(string(p.Raw), "=")

@@ -1,5 +1,5 @@
-// Package session is the vocabulary that the rest of signedin shares: sites,
-// cookies, jars, records and errors. It does no I/O.
+// Package session holds the types that package client exposes: a borrowed
+// session with its cookies and storage, a site's status, and errors. It does no I/O.
 package session
 
 import (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,12 +29,32 @@ func (r Revision) SameSignIn(other Revision) bool {
 
 // Session is what a tool borrows. It is immutable.
 type Session struct {
-	URL       *url.URL // the site; the cookies go to its origin only
-	LoginURL  *url.URL // nil if not known
-	Jar       Jar      // only the cookies that may be lent
-	Token     Secret   // empty if the session cookie cannot be told from the others
+	URL      *url.URL   // the site
+	Origins  []*url.URL // its other origins, such as its API's
+	LoginURL *url.URL   // nil if not known
+
+	Jar      Jar     // only the cookies that may be lent
+	Storage  Storage // what the site's pages keep besides
+	Carriers []Place // the values among those that carry the session
+	Token    Secret  // the first of them; empty if none can be told from the rest
+
+	Headers []Header // what the site's page adds to a request
+	// UserAgent, if set, is the only one that the session may be used with.
+	UserAgent string
+	// TakeTurns is set while the site replaces the cookie as it is used, so that
+	// requests must not overlap.
+	TakeTurns bool
+
 	Revision  Revision
 	ExpiresAt time.Time // zero if unknown
+	// Ended lists the latest sign-ins that a check found dead. One that was
+	// replaced while it still worked is not among them.
+	Ended []Revision
+}
+
+// Covers reports whether u is on one of the site's origins.
+func (s *Session) Covers(u *url.URL) bool {
+	return SameOrigin(u, s.URL) || slices.ContainsFunc(s.Origins, func(o *url.URL) bool { return SameOrigin(u, o) })
 }
 
 // DefaultWait is how long a caller waits for a session unless it says otherwise.

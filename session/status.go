@@ -31,6 +31,7 @@ type Status struct {
 	State    State    `json:"state"`
 	Activity Activity `json:"activity,omitempty"`
 	URL      string   `json:"url,omitempty"`
+	Origins  []string `json:"origins,omitempty"`
 	Protocol string   `json:"protocol,omitempty"`
 	User     string   `json:"user,omitempty"`
 
@@ -38,6 +39,8 @@ type Status struct {
 	Reason     string `json:"reason,omitempty"`
 	Hint       string `json:"hint,omitempty"`
 	Screenshot string `json:"screenshot,omitempty"`
+	// Notes are advice about a site that may well be working, such as a line to add to its file.
+	Notes []string `json:"notes,omitempty"`
 	// Expiring is set when the session is near its end and only a person can replace it.
 	Expiring bool `json:"expiring,omitempty"`
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signedin/signedin/session"
+	"github.com/signedin/signedin/internal/site"
 )
 
 // saverEnv turns the test binary into a process that saves in the folder it names.
@@ -25,7 +25,7 @@ func saveUntilKilled(p place) {
 	fmt.Println(0)
 	s, err := Open(p.db, p.key, true)
 	for n := 1; err == nil; n++ {
-		if err = s.Save("notes", session.Record{Strikes: n}); err == nil {
+		if err = s.Save("notes", site.Record{Strikes: n}); err == nil {
 			fmt.Println(n)
 		}
 	}
@@ -95,7 +95,7 @@ func TestFullDisk(t *testing.T) {
 func fullDiskAtSave(t *testing.T) {
 	p := fixture(t)
 	s := p.open(t)
-	for _, record := range []session.Record{{Strikes: 1}, recordOfSize(1 << 20)} {
+	for _, record := range []site.Record{{Strikes: 1}, recordOfSize(1 << 20)} {
 		before := records(t, s)["notes"]
 		wantError(t, withDiskFullAt(t, 2*fixturePage, func() error { return s.Save("notes", record) }), "cannot write the store")
 		if !sameRecord(records(t, s)["notes"], before) {

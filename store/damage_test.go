@@ -12,7 +12,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/signedin/signedin/session"
+	"github.com/signedin/signedin/internal/site"
 )
 
 const fixturePage = 4096
@@ -86,7 +86,7 @@ func TestPathsThatCannotBeAStore(t *testing.T) {
 type sound struct {
 	place
 	file []byte
-	want map[string]session.Record
+	want map[string]site.Record
 }
 
 func newSound(t testing.TB) sound {

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -35,10 +36,10 @@ func fixture(t testing.TB) place {
 
 func TestFormat1(t *testing.T) {
 	s := fixture(t).open(t)
-	if got := records(t, s); !maps.EqualFunc(got, map[string]session.Record{"notes": sampleRecord(), "blank": {}}, sameRecord) {
+	if got := records(t, s); !maps.EqualFunc(got, map[string]site.Record{"notes": sampleRecord(), "blank": {}}, sameRecord) {
 		t.Errorf("records = %v", got)
 	}
-	if got, err := s.Grants(); err != nil || !slices.Equal(got, []session.Grant{sampleGrant()}) {
+	if got, err := s.Grants(); err != nil || !slices.Equal(got, []site.Grant{sampleGrant()}) {
 		t.Errorf("grants = %v, %v", got, err)
 	}
 	if got := s.Fingerprint("ada", "password"); got != "6d4a3cf093865f5c8c2ff469148812879e7228d6417d085efe0d2a56e8fb15ef" {
@@ -96,8 +97,8 @@ func TestEveryFieldRoundTrips(t *testing.T) {
 	s := placeIn(t.TempDir()).withSites(t, 0)
 	s.db.NoSync = true
 	rapid.Check(t, func(t *rapid.T) {
-		var record session.Record
-		var grant session.Grant
+		var record site.Record
+		var grant site.Grant
 		fill(t, reflect.ValueOf(&record).Elem(), "Record")
 		fill(t, reflect.ValueOf(&grant).Elem(), "Grant")
 		grant.Name = "editor"
@@ -105,7 +106,7 @@ func TestEveryFieldRoundTrips(t *testing.T) {
 		if got, err := s.Records(); saveErr != nil || err != nil || !sameRecord(got["notes"], record) {
 			t.Fatalf("is a field missing from format.go? %v, %v\ngot  %+v\nwant %+v", saveErr, err, got["notes"], record)
 		}
-		if got, err := s.Grants(); err != nil || !reflect.DeepEqual(got, []session.Grant{grant}) {
+		if got, err := s.Grants(); err != nil || !reflect.DeepEqual(got, []site.Grant{grant}) {
 			t.Fatalf("is a field missing from format.go? %v\ngot  %+v\nwant %+v", err, got, grant)
 		}
 	})
@@ -117,7 +118,7 @@ func TestAnyHistoryReopens(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		run, err := os.MkdirTemp(dir, "")
 		must(t, err)
-		p, want := placeIn(run), map[string]session.Record{}
+		p, want := placeIn(run), map[string]site.Record{}
 		s := p.open(t)
 		s.db.NoSync = true
 		nameLength := rapid.SampledFrom([]int{1, 1500}).Draw(rt, "name length")
@@ -143,6 +144,6 @@ func TestAnyHistoryReopens(t *testing.T) {
 	})
 }
 
-func recordOfSize(size int) session.Record {
-	return session.Record{Jar: session.NewJar(session.Cookie{Value: string(make([]byte, size))})}
+func recordOfSize(size int) site.Record {
+	return site.Record{Jar: session.NewJar(session.Cookie{Value: string(make([]byte, size))})}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -69,14 +70,14 @@ func writeFile(t testing.TB, path string, data []byte) {
 	must(t, os.WriteFile(path, data, 0o600))
 }
 
-func records(t testing.TB, s *Store) map[string]session.Record {
+func records(t testing.TB, s *Store) map[string]site.Record {
 	t.Helper()
 	all, err := s.Records()
 	must(t, err)
 	return all
 }
 
-func sameRecord(a, b session.Record) bool {
+func sameRecord(a, b site.Record) bool {
 	jars := a.Jar.Equal(b.Jar) && a.Candidate.Equal(b.Candidate)
 	a.Jar, a.Candidate, b.Jar, b.Candidate = session.Jar{}, session.Jar{}, session.Jar{}, session.Jar{}
 	return jars && reflect.DeepEqual(a, b)
@@ -85,8 +86,8 @@ func sameRecord(a, b session.Record) bool {
 func day(n int) time.Time { return time.Date(2026, time.March, n, 4, 5, 6, 789, time.UTC) }
 
 // sampleRecord and sampleGrant are also what the format-1 fixture holds.
-func sampleRecord() session.Record {
-	return session.Record{
+func sampleRecord() site.Record {
+	return site.Record{
 		Origin: "https://canary.example",
 		Jar: session.NewJar(
 			session.Cookie{
@@ -96,18 +97,18 @@ func sampleRecord() session.Record {
 			session.Cookie{Name: "caf\xe9", Value: "{\"k\":\"\xff\"}", Domain: "canary.example", Path: "/\xe9", Partition: "https://canary.example", Guessed: true},
 		),
 		Revision: "canaryrevisioncanaryrevi", TokenCookie: "__Secure-canary.session_token",
-		Identity:  session.Identity{Email: "ada@canary.example", Username: "canary-ada"},
+		Identity:  site.Identity{Email: "ada@canary.example", Username: "canary-ada"},
 		TypedUser: "Ada@canary.example", SignedInAt: day(2), CheckedAt: day(3), ExpiresAt: day(4), Lifetime: 168 * time.Hour,
 		Candidate: session.NewJar(session.Cookie{Name: "next", Value: "canary-candidate", Domain: "canary.example", Path: "/"}),
 		Charges:   []time.Time{day(5), day(6)}, Strikes: 2, NotBefore: day(7),
-		Stop:      session.Stop{Cause: session.CausePasswordRefused, Reason: "canary reason", Screenshot: "/canary.png", Fingerprint: "canary-print"},
+		Stop:      site.Stop{Cause: session.CausePasswordRefused, Reason: "canary reason", Screenshot: "/canary.png", Fingerprint: "canary-print"},
 		LoggedOut: true, ToldAt: day(8),
 	}
 }
 
-func sampleGrant() session.Grant {
-	return session.Grant{
-		Name: "editor", Site: "canary-site", Scope: session.ScopeProxy, KeyHash: [32]byte([]byte("canary-hash-canary-hash-canary-h")),
+func sampleGrant() site.Grant {
+	return site.Grant{
+		Name: "editor", Site: "canary-site", Scope: site.ScopeProxy, KeyHash: [32]byte([]byte("canary-hash-canary-hash-canary-h")),
 		CreatedAt: day(9), ExpiresAt: day(10), UsedAt: day(11),
 	}
 }

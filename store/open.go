@@ -62,7 +62,7 @@ func (s *Store) writeEmpty(path string) error {
 		return err
 	}
 	err = db.Update(func(tx *bolt.Tx) error {
-		for _, name := range []string{metaBucket, sitesBucket, grantsBucket} {
+		for _, name := range bucketsOf(format) {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
 			}
@@ -93,12 +93,24 @@ func (s *Store) load(keyPath string) error {
 		return err
 	}
 	s.db = db
-	return s.transact("read", (*bolt.DB).View, func(tx *bolt.Tx) error {
-		if err := s.checkFormat(tx); err != nil {
+	var found int
+	err = s.transact("read", (*bolt.DB).View, func(tx *bolt.Tx) (err error) {
+		if found, err = s.readFormat(tx); err != nil {
 			return err
 		}
-		return s.checkEntries(tx, keyPath)
+		return s.checkEntries(tx, bucketsOf(found), keyPath)
 	})
+	if err != nil || found == format {
+		return err
+	}
+	return s.update(s.migrate)
+}
+
+func bucketsOf(version int) []string {
+	if version == 1 {
+		return []string{metaBucket, sitesBucket, grantsBucket}
+	}
+	return []string{metaBucket, sitesBucket, grantsBucket, accountsBucket}
 }
 
 func lock(f *os.File) error {
@@ -113,25 +125,25 @@ func lock(f *os.File) error {
 
 func unlock(f *os.File) { _ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN) }
 
-func (s *Store) checkFormat(tx *bolt.Tx) error {
+func (s *Store) readFormat(tx *bolt.Tx) (int, error) {
 	var found int
 	if meta := tx.Bucket([]byte(metaBucket)); meta != nil {
 		found, _ = strconv.Atoi(string(meta.Get([]byte(formatEntry))))
 	}
 	switch {
 	case found > format:
-		return session.Errorf(session.ErrInternal, "the store %s has format %d, and this signedin reads format %d", s.path, found, format).
+		return 0, session.Errorf(session.ErrInternal, "the store %s has format %d, and this signedin reads format %d", s.path, found, format).
 			WithHint("upgrade signedin, or " + startOver)
-	case found != format:
-		return damaged(s.path, "it has no format version")
+	case found < 1:
+		return 0, damaged(s.path, "it has no format version")
 	}
-	return nil
+	return found, nil
 }
 
 // checkEntries opens every sealed value. If none opens, the key is at fault.
-func (s *Store) checkEntries(tx *bolt.Tx, keyPath string) error {
+func (s *Store) checkEntries(tx *bolt.Tx, buckets []string, keyPath string) error {
 	var good, bad int
-	for _, bucket := range []string{metaBucket, sitesBucket, grantsBucket} {
+	for _, bucket := range buckets {
 		b := tx.Bucket([]byte(bucket))
 		if b == nil {
 			return damaged(s.path, "entries are missing")

@@ -1,4 +1,4 @@
-// Package store keeps one sealed record per site, and the grants, in a bbolt
+// Package store keeps one sealed record per site, the accounts and the grants in a bbolt
 // file. It holds no policy, and it never replaces or empties a file that it
 // cannot read. Its errors are of type *session.Error.
 package store
@@ -13,6 +13,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -28,8 +29,8 @@ type Store struct {
 }
 
 // Records returns every site's record by name.
-func (s *Store) Records() (map[string]session.Record, error) {
-	records := map[string]session.Record{}
+func (s *Store) Records() (map[string]site.Record, error) {
+	records := map[string]site.Record{}
 	err := each(s, sitesBucket, func(name string, r storedRecord) { records[name] = r.load() })
 	if err != nil {
 		return nil, err
@@ -38,16 +39,38 @@ func (s *Store) Records() (map[string]session.Record, error) {
 }
 
 // Save replaces a site's record.
-func (s *Store) Save(name string, r session.Record) error {
+func (s *Store) Save(name string, r site.Record) error {
 	return put(s, sitesBucket, name, storeRecord(r))
 }
 
 // Delete removes a site's record, if there is one.
-func (s *Store) Delete(name string) error { return s.write(sitesBucket, name, nil) }
+func (s *Store) Delete(name string) error { return s.remove(sitesBucket, name) }
+
+// Accounts returns every account.
+func (s *Store) Accounts() (map[site.AccountID]site.Account, error) {
+	accounts := map[site.AccountID]site.Account{}
+	err := each(s, accountsBucket, func(_ string, a storedAccount) { accounts[a.ID] = a.load() })
+	if err != nil {
+		return nil, err
+	}
+	return accounts, nil
+}
+
+// SaveAccount replaces an account.
+func (s *Store) SaveAccount(id site.AccountID, a site.Account) error {
+	return put(s, accountsBucket, s.accountEntry(id), storeAccount(id, a))
+}
+
+// DeleteAccount removes an account, if there is one.
+func (s *Store) DeleteAccount(id site.AccountID) error {
+	return s.remove(accountsBucket, s.accountEntry(id))
+}
+
+func (s *Store) accountEntry(id site.AccountID) string { return s.Fingerprint("account", string(id)) }
 
 // Grants returns every grant, sorted by name.
-func (s *Store) Grants() ([]session.Grant, error) {
-	var grants []session.Grant
+func (s *Store) Grants() ([]site.Grant, error) {
+	var grants []site.Grant
 	err := each(s, grantsBucket, func(name string, g storedGrant) { grants = append(grants, g.load(name)) })
 	if err != nil {
 		return nil, err
@@ -56,10 +79,10 @@ func (s *Store) Grants() ([]session.Grant, error) {
 }
 
 // SaveGrant replaces the grant of g's name.
-func (s *Store) SaveGrant(g session.Grant) error { return put(s, grantsBucket, g.Name, storeGrant(g)) }
+func (s *Store) SaveGrant(g site.Grant) error { return put(s, grantsBucket, g.Name, storeGrant(g)) }
 
 // DeleteGrant removes a grant, if there is one.
-func (s *Store) DeleteGrant(name string) error { return s.write(grantsBucket, name, nil) }
+func (s *Store) DeleteGrant(name string) error { return s.remove(grantsBucket, name) }
 
 // Fingerprint returns a keyed hash of parts, so that a change in a secret can
 // be noticed without keeping it. Different lists never share their input to
@@ -78,35 +101,49 @@ func (s *Store) Close() error {
 	return nil
 }
 
-func each[T storedRecord | storedGrant](s *Store, bucket string, yield func(name string, value T)) error {
-	return s.transact("read", (*bolt.DB).View, func(tx *bolt.Tx) error {
-		return tx.Bucket([]byte(bucket)).ForEach(func(name, sealed []byte) error {
-			var value T
-			plain, err := s.keys.open(bucket, string(name), sealed)
-			if err != nil || json.Unmarshal(plain, &value) != nil {
-				return damaged(s.path, "an entry cannot be read")
-			}
-			yield(string(name), value)
-			return nil
-		})
+// entry is what a bucket can hold.
+type entry interface {
+	storedRecord | storedAccount | storedGrant | format1Record
+}
+
+func each[T entry](s *Store, bucket string, yield func(name string, value T)) error {
+	return s.transact("read", (*bolt.DB).View, func(tx *bolt.Tx) error { return eachIn(s, tx, bucket, yield) })
+}
+
+func eachIn[T entry](s *Store, tx *bolt.Tx, bucket string, yield func(name string, value T)) error {
+	return tx.Bucket([]byte(bucket)).ForEach(func(name, sealed []byte) error {
+		var value T
+		plain, err := s.keys.open(bucket, string(name), sealed)
+		if err != nil || json.Unmarshal(plain, &value) != nil {
+			return damaged(s.path, "an entry cannot be read")
+		}
+		yield(string(name), value)
+		return nil
 	})
 }
 
-func put[T storedRecord | storedGrant](s *Store, bucket, name string, value T) error {
+func put[T entry](s *Store, bucket, name string, value T) error {
+	return s.update(func(tx *bolt.Tx) error { return putIn(s, tx, bucket, name, value) })
+}
+
+func putIn[T entry](s *Store, tx *bolt.Tx, bucket, name string, value T) error {
 	plain, err := json.Marshal(value)
 	if err != nil {
 		return session.Errorf(session.ErrInternal, "cannot encode %s for the store: %v", name, err)
 	}
-	return s.write(bucket, name, s.keys.seal(bucket, name, plain))
+	return setEntry(tx.Bucket([]byte(bucket)), name, s.keys.seal(bucket, name, plain))
 }
 
-// write sets one entry, or deletes it if sealed is nil.
-func (s *Store) write(bucket, name string, sealed []byte) error {
+func (s *Store) remove(bucket, name string) error {
+	return s.update(func(tx *bolt.Tx) error { return setEntry(tx.Bucket([]byte(bucket)), name, nil) })
+}
+
+func (s *Store) update(fn func(*bolt.Tx) error) error {
 	return s.transact("write", (*bolt.DB).Update, func(tx *bolt.Tx) error {
 		if err := s.stillInPlace(); err != nil {
 			return err
 		}
-		return setEntry(tx.Bucket([]byte(bucket)), name, sealed)
+		return fn(tx)
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/signedin/signedin/session"
+	"github.com/signedin/signedin/internal/site"
 )
 
 func TestSavedThingsOutliveTheProcess(t *testing.T) {
@@ -23,18 +23,18 @@ func TestSavedThingsOutliveTheProcess(t *testing.T) {
 	second := sampleGrant()
 	second.Name = "agent"
 	must(t, errors.Join(
-		s.Save("notes", session.Record{Strikes: 9}), s.Save("notes", sampleRecord()), s.Save("blank", session.Record{}),
+		s.Save("notes", site.Record{Strikes: 9}), s.Save("notes", sampleRecord()), s.Save("blank", site.Record{}),
 		s.Save("gone", sampleRecord()), s.Delete("gone"), s.Delete("never there"),
 		s.SaveGrant(sampleGrant()), s.SaveGrant(second),
-		s.SaveGrant(session.Grant{Name: "notes"}), s.DeleteGrant("notes"), s.DeleteGrant("never there"),
+		s.SaveGrant(site.Grant{Name: "notes"}), s.DeleteGrant("notes"), s.DeleteGrant("never there"),
 		s.Close(),
 	))
 
 	s = p.open(t)
-	if got := records(t, s); !maps.EqualFunc(got, map[string]session.Record{"notes": sampleRecord(), "blank": {}}, sameRecord) {
+	if got := records(t, s); !maps.EqualFunc(got, map[string]site.Record{"notes": sampleRecord(), "blank": {}}, sameRecord) {
 		t.Errorf("records = %v", got)
 	}
-	if got, err := s.Grants(); err != nil || !slices.Equal(got, []session.Grant{second, sampleGrant()}) {
+	if got, err := s.Grants(); err != nil || !slices.Equal(got, []site.Grant{second, sampleGrant()}) {
 		t.Errorf("grants = %v, %v", got, err)
 	}
 }
@@ -112,7 +112,7 @@ func TestConcurrentUse(t *testing.T) {
 		wg.Go(func() {
 			for n := range 5 {
 				name := fmt.Sprint("site", i)
-				saveErr := errors.Join(s.Save(name, session.Record{Strikes: n}), s.SaveGrant(session.Grant{Name: name, Site: s.Fingerprint(name)}))
+				saveErr := errors.Join(s.Save(name, site.Record{Strikes: n}), s.SaveGrant(site.Grant{Name: name, Site: s.Fingerprint(name)}))
 				if got, err := s.Records(); err != nil || saveErr != nil || got[name].Strikes != n {
 					t.Errorf("%s: read %d after saving %d: %v, %v", name, got[name].Strikes, n, saveErr, err)
 				}
@@ -125,7 +125,7 @@ func TestConcurrentUse(t *testing.T) {
 func TestUseAfterClose(t *testing.T) {
 	s := placeIn(t.TempDir()).open(t)
 	must(t, errors.Join(s.Close(), s.Close()))
-	wantError(t, s.Save("notes", session.Record{}), "not open")
+	wantError(t, s.Save("notes", site.Record{}), "not open")
 }
 
 func TestFingerprint(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"github.com/signedin/signedin/internal/config"
 	"github.com/signedin/signedin/internal/daemon"
 	"github.com/signedin/signedin/internal/service"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/socket"
 	"github.com/signedin/signedin/internal/version"
 	"github.com/signedin/signedin/session"
@@ -107,7 +108,7 @@ func (d *doctor) examine(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(broken)) {
 		d.problem(broken[name].Error(), `correct the file and run "signedin reload"`)
 	}
-	slices.SortFunc(sites, func(a, b *session.Site) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(sites, func(a, b *site.Site) int { return strings.Compare(a.Name, b.Name) })
 	for _, site := range sites {
 		d.site(site, health.OK, statuses[site.Name])
 	}
@@ -165,32 +166,32 @@ func (d *doctor) mode(path string, forbidden fs.FileMode) {
 	}
 }
 
-func (d *doctor) site(site *session.Site, running bool, s session.Status) {
+func (d *doctor) site(file *site.Site, running bool, s session.Status) {
 	before := d.problems
-	for _, secret := range []session.SecretSource{site.Password, site.TOTP} {
+	for _, secret := range []site.SecretSource{file.Password, file.TOTP} {
 		// A file that only the daemon can see is a systemd credential, so a
 		// running daemon's word counts for more than this process's.
 		if _, err := os.Stat(secret.File); secret.File != "" && err != nil && !running {
-			d.problem(fmt.Sprintf("%s: %v", site.Name, err), "put the secret in that file, with mode 600, or load it as a systemd credential")
+			d.problem(fmt.Sprintf("%s: %v", file.Name, err), "put the secret in that file, with mode 600, or load it as a systemd credential")
 		}
 		d.mode(secret.File, 0o077)
 	}
-	for _, command := range [][]string{site.Password.Command, site.TOTP.Command, site.Hooks.OnNeedsLogin, site.Hooks.OnExpiring, site.Hooks.OnRenewed} {
+	for _, command := range [][]string{file.Password.Command, file.TOTP.Command, file.Hooks.OnNeedsLogin, file.Hooks.OnExpiring, file.Hooks.OnRenewed} {
 		if command == nil {
 			continue
 		}
 		if _, err := exec.LookPath(command[0]); err != nil {
-			d.problem(fmt.Sprintf("%s: %v", site.Name, err), "install that program, or give its whole path in the site file")
+			d.problem(fmt.Sprintf("%s: %v", file.Name, err), "install that program, or give its whole path in the site file")
 		}
 	}
 	hint := s.Hint
 	s.Hint = ""
-	switch line := fmt.Sprintf("%s: %s; %s", site.Name, s.State, describe(s, time.Now())); {
+	switch line := fmt.Sprintf("%s: %s; %s", file.Name, s.State, describe(s, time.Now())); {
 	case !running && d.problems == before:
-		d.ok("%s: the site file is valid", site.Name)
+		d.ok("%s: the site file is valid", file.Name)
 	case !running:
 	case s.Name == "" || s.ConfigError != "":
-		d.problem(site.Name+": the daemon has not read this site file as it is now", `run "signedin reload"`)
+		d.problem(file.Name+": the daemon has not read this site file as it is now", `run "signedin reload"`)
 	case s.SaveError != "" || s.SinkError != "":
 		d.problem(line, "free some space, or make that folder writable for the daemon")
 	case s.Reason != "" && s.State != session.StateLoggedOut:

@@ -24,6 +24,7 @@ import (
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/lend/proxy"
 	"github.com/signedin/signedin/internal/server"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/socket"
 	"github.com/signedin/signedin/session"
 )
@@ -105,7 +106,7 @@ func serveSite(name string) (string, error) {
 		path, _, _ := strings.Cut(pr.In.RequestURI, "?")
 		pr.Out.URL.Scheme, pr.Out.URL.Host, pr.Out.URL.RawQuery = "http", "signedin", pr.In.URL.RawQuery
 		pr.Out.URL.Opaque = mount + path[len(secret):]
-		pr.Out.Header.Set(api.ScopeHeader, string(session.ScopeProxy))
+		pr.Out.Header.Set(api.ScopeHeader, string(site.ScopeProxy))
 	}
 	forward.ModifyResponse = func(resp *http.Response) error {
 		if rest, ok := strings.CutPrefix(resp.Header.Get("Location"), mount); ok {

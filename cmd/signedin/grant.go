@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/session"
+	"github.com/signedin/signedin/internal/site"
 )
 
 func grantCommand() *cobra.Command {
@@ -70,7 +70,7 @@ func grantListCommand() *cobra.Command {
 			if asJSON {
 				return printAnswer(cmd, "/v1/grants")
 			}
-			grants, err := api.Call[[]session.Grant](cmd.Context(), connect(), http.MethodGet, "/v1/grants", nil)
+			grants, err := api.Call[[]site.Grant](cmd.Context(), connect(), http.MethodGet, "/v1/grants", nil)
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/signedin/signedin/auth"
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/daemon"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -50,16 +51,16 @@ func login(ctx context.Context, conn *api.Conn, name string) error {
 	if err != nil {
 		return err
 	}
-	site, seed, err := hold.Site(name)
+	seed, err := hold.Subject(name)
 	if err != nil {
 		return err
 	}
 
-	h := &handover{conn: conn, site: site}
+	h := &handover{conn: conn, site: seed.Site}
 	opening := time.AfterFunc(300*time.Millisecond, func() { note("%s: sign in in the Chrome window; it closes by itself", name) })
-	err = daemon.Browser(nil).Login(ctx, site, seed, h.offer)
+	err = daemon.Browser(nil).Login(ctx, seed, h.offer)
 	opening.Stop()
-	switch f, failed := errors.AsType[*session.Failure](err); {
+	switch f, failed := errors.AsType[*site.Failure](err); {
 	case err == nil:
 		return saySignedIn(h.result.Status)
 	case ctx.Err() != nil:
@@ -78,18 +79,18 @@ func login(ctx context.Context, conn *api.Conn, name string) error {
 // handover gives the daemon a window's cookies.
 type handover struct {
 	conn    *api.Conn
-	site    *session.Site
+	site    *site.Site
 	result  api.Imported
 	trouble session.Error // why the site could not judge the last offer
 }
 
-// offer reports whether jar is the session now. A site that cannot say is asked
+// offer reports whether c is the session now. A site that cannot say is asked
 // again at a later offer, so the window can still be closed meanwhile.
-func (h *handover) offer(ctx context.Context, jar session.Jar) (ok bool, err error) {
+func (h *handover) offer(ctx context.Context, c site.Credential) (ok bool, err error) {
 	if time.Now().Before(h.trouble.RetryAt) {
 		return false, nil
 	}
-	cookies := api.JSON(api.Reveal(&session.Session{URL: h.site.URL, Jar: jar}))
+	cookies := api.JSON(api.Reveal(&session.Session{URL: h.site.URL, Jar: c.Jar, Storage: c.Storage, UserAgent: c.UserAgent}))
 	h.result, err = api.Call[api.Imported](ctx, h.conn, http.MethodPut, api.SitePath(h.site.Name)+"/session", cookies)
 	switch {
 	case errors.Is(err, session.ErrRejected), errors.Is(err, session.ErrBadRequest):

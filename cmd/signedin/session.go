@@ -14,6 +14,7 @@ import (
 
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -87,7 +88,7 @@ func readCookies(file []string) ([]byte, error) {
 func saySignedIn(s session.Status) error {
 	line := s.Name + ": signed in"
 	if s.User != "" {
-		line += " as " + printable(s.User)
+		line += " as " + site.Printable(s.User)
 	}
 	if !s.ExpiresAt.IsZero() {
 		line += " until " + s.ExpiresAt.Local().Format(time.DateTime+" MST")

@@ -171,6 +171,9 @@ on with its last good settings, and the exit status is 2.`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, err := api.Call[api.Reloaded](cmd.Context(), connect(), http.MethodPost, "/v1/reload", nil)
+			for _, text := range result.Notes {
+				note("%s", text)
+			}
 			for _, mistake := range result.Errors {
 				note("%s", mistake)
 				err = exitStatus(exitUsage)

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -105,17 +105,7 @@ func describe(s session.Status, now time.Time) string {
 		sink = "a sink is not written: " + s.SinkError
 	}
 	parts := []string{who, expiry, s.Reason, screenshot, save, sink, s.ConfigError, next, s.Hint}
-	return printable(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "; "))
-}
-
-// printable keeps text that a site chose, such as a user's name, from acting on a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	return site.Printable(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "; "))
 }
 
 func activityText(a session.Activity) string {
@@ -159,7 +149,7 @@ func eventsCommand() *cobra.Command {
 					continue
 				}
 				if !asJSON {
-					data = printable(strings.TrimSpace(fmt.Sprintf("%s %s %s %s", ev.Time.Local().Format(time.DateTime), ev.Site, ev.Type, ev.Reason)))
+					data = site.Printable(strings.TrimSpace(fmt.Sprintf("%s %s %s %s", ev.Time.Local().Format(time.DateTime), ev.Site, ev.Type, ev.Reason)))
 				}
 				if _, err := fmt.Println(data); err != nil {
 					return err

@@ -1,53 +1,49 @@
 package api
 
 import (
-	"net/url"
+	"errors"
 
-	"github.com/signedin/signedin/session"
+	"github.com/signedin/signedin/internal/site"
 )
 
-// Hold is what a browser needs for a sign-in by hand. Its cookies are the seed.
+// Hold is what a browser needs for a sign-in by hand. Its cookies and storage are the seed.
 type Hold struct {
 	Session
-	LoginOrigins []string `json:"login_origins,omitempty"`
-	AuthPath     string   `json:"auth_path"`
-	CheckURL     string   `json:"check_url,omitempty"`
-	TokenCookie  string   `json:"token_cookie,omitempty"`
+	LoginOrigins []string    `json:"login_origins,omitempty"`
+	AuthPath     string      `json:"auth_path"`
+	CheckURL     string      `json:"check_url,omitempty"`
+	TokenCookie  string      `json:"token_cookie,omitempty"`
+	Roots        string      `json:"roots,omitempty"`
+	PlainLogin   bool        `json:"plain_login,omitempty"`
+	Recipe       site.Recipe `json:"recipe"`
 }
 
-// NewHold describes site to another process.
-func NewHold(site *session.Site, seed session.Jar) Hold {
+// NewHold describes a site and its seed to another process.
+func NewHold(seed site.Subject) Hold {
+	s := seed.Site
 	h := Hold{
-		Session:  Reveal(&session.Session{URL: site.URL, LoginURL: site.LoginURL, Jar: seed}),
-		AuthPath: site.AuthPath, TokenCookie: site.TokenCookie,
+		Session:      Session{URL: s.URL.String(), Origins: formatURLs(s.Origins), Cookies: seed.Jar.Reveal(), Storage: seed.Storage.Reveal()},
+		LoginOrigins: formatURLs(s.LoginOrigins), AuthPath: s.AuthPath, TokenCookie: s.TokenCookie,
+		Roots: s.Roots, PlainLogin: s.PlainLogin, Recipe: *seed.Recipe,
 	}
-	if site.CheckURL != nil {
-		h.CheckURL = site.CheckURL.String()
+	if s.LoginURL != nil {
+		h.LoginURL = s.LoginURL.String()
 	}
-	for _, origin := range site.LoginOrigins {
-		h.LoginOrigins = append(h.LoginOrigins, origin.String())
+	if s.CheckURL != nil {
+		h.CheckURL = s.CheckURL.String()
 	}
 	return h
 }
 
-// Site undoes NewHold.
-func (h Hold) Site(name string) (site *session.Site, seed session.Jar, err error) {
-	s, err := h.Hide()
-	if err != nil {
-		return nil, seed, err
+// Subject undoes NewHold.
+func (h Hold) Subject(name string) (site.Subject, error) {
+	seed, seedErr := h.Decode()
+	checkURL, checkErr := parseOptionalURL(h.CheckURL)
+	loginOrigins, originsErr := parseURLs(h.LoginOrigins)
+	s := &site.Site{
+		Name: name, URL: seed.URL, Origins: seed.Origins, LoginURL: seed.LoginURL, LoginOrigins: loginOrigins,
+		CheckURL: checkURL, AuthPath: h.AuthPath, TokenCookie: h.TokenCookie, Roots: h.Roots, PlainLogin: h.PlainLogin,
 	}
-	site = &session.Site{Name: name, URL: s.URL, LoginURL: s.LoginURL, AuthPath: h.AuthPath, TokenCookie: h.TokenCookie}
-	if h.CheckURL != "" {
-		if site.CheckURL, err = url.Parse(h.CheckURL); err != nil {
-			return nil, seed, err
-		}
-	}
-	for _, text := range h.LoginOrigins {
-		origin, err := url.Parse(text)
-		if err != nil {
-			return nil, seed, err
-		}
-		site.LoginOrigins = append(site.LoginOrigins, origin)
-	}
-	return site, s.Jar, nil
+	subject := site.Subject{Site: s, Recipe: &h.Recipe, Credential: site.Credential{Jar: seed.Jar, Storage: seed.Storage}}
+	return subject, errors.Join(seedErr, checkErr, originsErr)
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -18,6 +19,9 @@ const (
 	ErrorHeader = "Signedin-Error"
 	// ScopeHeader asks that a proxied request be limited as a proxy grant's is.
 	ScopeHeader = "Signedin-Scope"
+	// ClientHeader marks a proxied request as the Go client's, which gets the
+	// site's answer unchanged. Its value is the origin to ask, or empty for url's.
+	ClientHeader = "Signedin-Client"
 )
 
 // SitePath is the path of a site's status, to which its other routes are added.
@@ -45,40 +49,8 @@ func (t Token) Value(site string) (string, error) {
 type Refresh struct {
 	Revision session.Revision `json:"revision,omitempty"`
 	Resume   bool             `json:"resume,omitempty"`
-}
-
-// Session is a jar that may be lent.
-type Session struct {
-	URL       string                `json:"url"`
-	LoginURL  string                `json:"login_url,omitempty"`
-	Token     string                `json:"token,omitempty"`
-	Revision  session.Revision      `json:"revision,omitempty"`
-	ExpiresAt time.Time             `json:"expires_at,omitzero"`
-	Cookies   []session.PlainCookie `json:"cookies"`
-}
-
-// Reveal returns s in a form that can be encoded.
-func Reveal(s *session.Session) Session {
-	wire := Session{URL: s.URL.String(), Token: s.Token.Reveal(), Revision: s.Revision, ExpiresAt: s.ExpiresAt.UTC(), Cookies: s.Jar.Reveal()}
-	if s.LoginURL != nil {
-		wire.LoginURL = s.LoginURL.String()
-	}
-	return wire
-}
-
-// Hide undoes Reveal.
-func (wire Session) Hide() (s *session.Session, err error) {
-	s = &session.Session{Token: session.NewSecret(wire.Token), Revision: wire.Revision, ExpiresAt: wire.ExpiresAt}
-	if s.URL, err = url.Parse(wire.URL); err != nil {
-		return nil, err
-	}
-	if wire.LoginURL != "" {
-		if s.LoginURL, err = url.Parse(wire.LoginURL); err != nil {
-			return nil, err
-		}
-	}
-	s.Jar, err = session.JarOf(wire.Cookies)
-	return s, err
+	// Doubt says that the answer was not a 401, so that no check is made past the rate limit.
+	Doubt bool `json:"doubt,omitempty"`
 }
 
 // SetCookies says where the Set-Cookie headers of its request came from.
@@ -115,19 +87,20 @@ type Health struct {
 type Reloaded struct {
 	Sites  int      `json:"sites"`
 	Errors []string `json:"errors,omitempty"`
+	Notes  []string `json:"notes,omitempty"` // of sessions that the files no longer name
 }
 
 // NewGrant asks for a grant.
 type NewGrant struct {
-	Name  string        `json:"name"`
-	Site  string        `json:"site"`
-	Scope session.Scope `json:"scope"`
-	TTL   string        `json:"ttl,omitempty"`
+	Name  string     `json:"name"`
+	Site  string     `json:"site"`
+	Scope site.Scope `json:"scope"`
+	TTL   string     `json:"ttl,omitempty"`
 }
 
 // Granted is a new grant with its key, which is never shown again.
 type Granted struct {
-	session.Grant
+	site.Grant
 	Key string `json:"key"`
 }
 
@@ -162,7 +135,7 @@ func statusOf(code session.Code) int {
 		return http.StatusServiceUnavailable
 	case session.ErrTimeout:
 		return http.StatusGatewayTimeout
-	case session.ErrUpstream:
+	case session.ErrUpstream, session.ErrUncertain, session.ErrLoginPage:
 		return http.StatusBadGateway
 	case session.ErrRejected, session.ErrWrongUser:
 		return http.StatusUnprocessableEntity

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -42,7 +43,7 @@ on_renewed = ["true"]
 Quick = "flash"
 `
 
-func summary(s *session.Site) string {
+func summary(s *site.Site) string {
 	return fmt.Sprintln(s.URL, s.LoginURL, s.AuthPath, s.User, s.Password.File, s.TOTP.Command, s.SignInsPerHour, s.LoginOrigins,
 		s.CheckURL, s.TokenCookie, s.Protocol, s.Selectors.Submit, s.Sinks, s.Hooks.OnRenewed, s.Models)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -48,7 +49,7 @@ func Files(dir string) (map[string]string, error) {
 
 // Load reads every site file in dir. One that has a mistake is in broken, and
 // does not affect the others.
-func Load(dir string) (sites []*session.Site, broken map[string]error, err error) {
+func Load(dir string) (sites []*site.Site, broken map[string]error, err error) {
 	files, err := Files(dir)
 	broken = map[string]error{}
 	for name, path := range files {
@@ -61,7 +62,7 @@ func Load(dir string) (sites []*session.Site, broken map[string]error, err error
 	return sites, broken, err
 }
 
-func read(name, path string) (*session.Site, error) {
+func read(name, path string) (*site.Site, error) {
 	if err := CheckName(name); err != nil {
 		return nil, session.Errorf(session.ErrBadConfig, "%s: %v; %s", path, err, session.AsError(err, "").Hint)
 	}
@@ -78,7 +79,7 @@ func read(name, path string) (*session.Site, error) {
 }
 
 // Create validates f and writes its top-level keys as a new site file in dir.
-func Create(dir, name string, f File) (*session.Site, string, error) {
+func Create(dir, name string, f File) (*site.Site, string, error) {
 	files, err := Files(dir)
 	if err = errors.Join(CheckName(name), err); err != nil {
 		return nil, "", err

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -37,8 +38,8 @@ type File struct {
 	Protocol        string   `toml:"protocol"`
 
 	// The keys of these two are their fields' names, in lower case.
-	Selectors session.Selectors `toml:"selectors"`
-	Sinks     []session.Sink    `toml:"sink"`
+	Selectors site.Selectors `toml:"selectors"`
+	Sinks     []site.Sink    `toml:"sink"`
 
 	Hooks struct {
 		OnNeedsLogin []string `toml:"on_needs_login"`
@@ -50,7 +51,7 @@ type File struct {
 
 // Parse reads the text of the site file at path. Its error gives the file, the
 // line and the key, and never a value that could be a secret.
-func Parse(name, path string, data []byte) (*session.Site, error) {
+func Parse(name, path string, data []byte) (*site.Site, error) {
 	if len(data) > MaxFileBytes {
 		return nil, session.Errorf(session.ErrBadConfig, "%s: the file is over %d KiB", path, MaxFileBytes>>10)
 	}

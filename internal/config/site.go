@@ -14,12 +14,12 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
 const (
 	defaultAuthPath = "/api/auth"
-	defaultSchedule = "@every 1h"
 	defaultBudget   = 4
 	maxBudget       = 10000
 )
@@ -37,16 +37,16 @@ func (c *checker) fail(key, format string, args ...any) {
 }
 
 // site validates f. dir is the folder that it is in.
-func (f *File) site(name, dir string) (*session.Site, *mistake) {
+func (f *File) site(name, dir string) (*site.Site, *mistake) {
 	c := &checker{dir: dir}
 	if strings.TrimSpace(f.URL) == "" {
 		c.fail("url", `it is required, as in url = "https://notes.example.com"`)
 	}
-	s := &session.Site{
+	s := &site.Site{
 		Name: name, URL: c.url("url", nil, f.URL), User: strings.TrimSpace(f.User), TokenCookie: strings.TrimSpace(f.TokenCookie),
 		Protocol: strings.ToLower(f.Protocol), Selectors: f.Selectors, Models: f.Models, SignInsPerHour: defaultBudget,
 		Password: c.secret("password", f.PasswordFile, f.PasswordCommand), TOTP: c.secret("totp", f.TOTPFile, f.TOTPCommand),
-		Hooks: session.Hooks{
+		Hooks: site.Hooks{
 			OnNeedsLogin: c.command("hooks.on_needs_login", f.Hooks.OnNeedsLogin),
 			OnExpiring:   c.command("hooks.on_expiring", f.Hooks.OnExpiring),
 			OnRenewed:    c.command("hooks.on_renewed", f.Hooks.OnRenewed),
@@ -58,17 +58,17 @@ func (f *File) site(name, dir string) (*session.Site, *mistake) {
 	c.addresses(f, s)
 	c.sinks(f, s)
 
-	var err error
-	if s.Schedule, err = parseSchedule(cmp.Or(strings.TrimSpace(f.Schedule), defaultSchedule)); err != nil {
-		c.fail("schedule", `%v; write five cron fields, or "@every 1h"`, err)
+	if spec := strings.TrimSpace(f.Schedule); spec != "" {
+		var err error
+		s.Schedule, err = parseSchedule(spec)
+		if err != nil {
+			c.fail("schedule", `%v; write five cron fields, or "@every 1h"`, err)
+		}
 	}
 	if f.SignInsPerHour != nil {
 		if s.SignInsPerHour = *f.SignInsPerHour; s.SignInsPerHour < 1 || s.SignInsPerHour > maxBudget {
 			c.fail("sign_ins_per_hour", "it must be from 1 to %d", maxBudget)
 		}
-	}
-	if s.Password.IsSet() && s.User == "" {
-		c.fail(secretKey("password", s.Password), "it needs user, the name to sign in with")
 	}
 	if s.TOTP.IsSet() && !s.Password.IsSet() {
 		c.fail(secretKey("totp", s.TOTP), "it needs password_file or password_command")
@@ -90,7 +90,7 @@ func (f *File) site(name, dir string) (*session.Site, *mistake) {
 	return s, nil
 }
 
-func (c *checker) addresses(f *File, s *session.Site) {
+func (c *checker) addresses(f *File, s *site.Site) {
 	for _, text := range f.LoginOrigins {
 		origin := c.url("login_origins", nil, text)
 		if origin == nil || strings.Trim(origin.Path, "/")+origin.RawQuery != "" || strings.Contains(origin.Host, "*") {
@@ -137,20 +137,20 @@ func (c *checker) url(key string, base *url.URL, text string) *url.URL {
 	return nil
 }
 
-func (c *checker) secret(key, file string, command []string) session.SecretSource {
+func (c *checker) secret(key, file string, command []string) site.SecretSource {
 	if file == "" {
-		return session.SecretSource{Command: c.command(key+"_command", command), Dir: c.dir}
+		return site.SecretSource{Command: c.command(key+"_command", command), Dir: c.dir}
 	}
 	if command != nil {
 		c.fail(key+"_command", "set either this or %s_file", key)
 	}
 	if path, ok := Credential(file); ok {
-		return session.SecretSource{File: path, Credential: true}
+		return site.SecretSource{File: path, Credential: true}
 	}
-	return session.SecretSource{File: resolve(file, c.dir)}
+	return site.SecretSource{File: resolve(file, c.dir)}
 }
 
-func secretKey(key string, s session.SecretSource) string {
+func secretKey(key string, s site.SecretSource) string {
 	if s.File != "" {
 		return key + "_file"
 	}
@@ -171,7 +171,7 @@ func (c *checker) command(key string, args []string) []string {
 	return args
 }
 
-func (c *checker) sinks(f *File, s *session.Site) {
+func (c *checker) sinks(f *File, s *site.Site) {
 	taken := []string{s.Password.File, s.TOTP.File, filepath.Join(filepath.Dir(c.dir), "key")}
 	for i, sink := range f.Sinks {
 		key := fmt.Sprintf("sink.%d.", i+1)
@@ -185,7 +185,7 @@ func (c *checker) sinks(f *File, s *session.Site) {
 			c.fail(key+"format", "it must be one of %s", strings.Join(cookiefile.Formats(), ", "))
 		}
 		taken = append(taken, path)
-		s.Sinks = append(s.Sinks, session.Sink{Path: path, Format: format})
+		s.Sinks = append(s.Sinks, site.Sink{Path: path, Format: format})
 	}
 }
 
@@ -195,7 +195,7 @@ type localSchedule struct{ cron.Schedule }
 
 func (s localSchedule) Next(t time.Time) time.Time { return s.Schedule.Next(t.Local()) }
 
-func parseSchedule(spec string) (session.Schedule, error) {
+func parseSchedule(spec string) (site.Schedule, error) {
 	// cron panics on a zone with nothing after it, and rounds a short interval up.
 	if !strings.Contains(spec, " ") && strings.Contains(spec, "TZ=") {
 		return nil, errors.New("it has a time zone and no times")

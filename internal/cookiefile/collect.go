@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -31,7 +32,7 @@ type cookieKey struct {
 // collector takes the cookies that a format's reader finds, and holds on to the
 // site's only.
 type collector struct {
-	site   *session.Site
+	site   *site.Site
 	now    time.Time
 	format string
 
@@ -123,7 +124,7 @@ func (col *collector) result() (Import, error) {
 			warnings = append(warnings, fmt.Sprintf("there is no cookie for %s, so the next sign-in there starts afresh", host))
 		}
 	}
-	return Import{Jar: session.NewJar(col.cookies...), Format: col.format, Warnings: warnings}, nil
+	return Import{Credential: site.Credential{Jar: session.NewJar(col.cookies...)}, Format: col.format, Warnings: warnings}, nil
 }
 
 // needsSecure reports whether browsers refuse a cookie of this name unless it is Secure.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -32,7 +33,7 @@ const formatsHint = `give a cookies.txt, a Playwright storage state, a Cookie-Ed
 
 // Import is what Parse found.
 type Import struct {
-	Jar      session.Jar
+	site.Credential
 	Format   string   // one of Formats, "cookie-editor" or "curl"
 	Warnings []string // lower-case clauses for a person
 }
@@ -40,7 +41,7 @@ type Import struct {
 // Parse reads cookies in any format that it knows, and returns the unexpired
 // ones that site keeps. It skips a bad line with a warning, and fails if no
 // cookie is left.
-func Parse(r io.Reader, site *session.Site, now time.Time) (Import, error) {
+func Parse(r io.Reader, site *site.Site, now time.Time) (Import, error) {
 	text, err := readText(r)
 	if err != nil {
 		return Import{}, err

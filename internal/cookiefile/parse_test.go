@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -34,8 +35,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func siteAt(address string, loginOrigins ...string) *session.Site {
-	site := &session.Site{Name: "notes", URL: must(url.Parse(address))}
+func siteAt(address string, loginOrigins ...string) *site.Site {
+	site := &site.Site{Name: "notes", URL: must(url.Parse(address))}
 	for _, origin := range loginOrigins {
 		site.LoginOrigins = append(site.LoginOrigins, must(url.Parse(origin)))
 	}

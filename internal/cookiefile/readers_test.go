@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
 )
@@ -58,7 +59,7 @@ func TestRealPrograms(t *testing.T) {
 	}
 }
 
-func (r reader) test(t *testing.T, site *session.Site) {
+func (r reader) test(t *testing.T, site *site.Site) {
 	now := time.Now()
 	// true marks the cookies that must arrive.
 	lines := map[string]bool{

@@ -18,10 +18,10 @@ import (
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/config"
 	"github.com/signedin/signedin/internal/lend/grant"
-	"github.com/signedin/signedin/internal/lend/proxy"
 	"github.com/signedin/signedin/internal/lend/sink"
 	"github.com/signedin/signedin/internal/notify"
 	"github.com/signedin/signedin/internal/server"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/socket"
 	"github.com/signedin/signedin/internal/version"
 	"github.com/signedin/signedin/refresher"
@@ -29,12 +29,8 @@ import (
 	"github.com/signedin/signedin/store"
 )
 
-const (
-	// drainTime is how long a stop lets requests finish.
-	drainTime = 10 * time.Second
-	// maxBrowsers is how many Chromes run at once. Each takes some 200 MiB.
-	maxBrowsers = 4
-)
+// drainTime is how long a stop lets requests finish.
+const drainTime = 10 * time.Second
 
 // Options are the flags of "signedin serve".
 type Options struct {
@@ -98,8 +94,8 @@ func Serve(ctx context.Context, o Options) error {
 		o.Log.Warn("cannot remove an old browser profile", "error", err)
 	}
 	d.sites, err = refresher.New(refresher.Config{
-		Store: db, Log: o.Log, Check: auth.Check, Credentials: auth.Credentials, SignIn: limited(browser), SignOut: auth.SignOut,
-		Lend: new(sink.Writer).Lend, Announce: d.announce,
+		Store: db, Log: o.Log, Verifier: browser, Methods: browser.Methods(), Secrets: auth.Secrets,
+		WriteSinks: new(sink.Writer).Write, Announce: d.announce,
 	})
 	if err != nil {
 		return err
@@ -110,7 +106,7 @@ func Serve(ctx context.Context, o Options) error {
 		return err
 	}
 
-	routes := &server.Server{Sites: d.sites, Grants: grants, Events: &d.events, Upstream: proxy.Upstream(), Health: health, Reload: d.reload, Stopping: ctx}
+	routes := &server.Server{Sites: d.sites, Grants: grants, Events: &d.events, Health: health, Reload: d.reload, Stopping: ctx}
 	listeners := []*server.Listener{{Listener: unix, Admit: socket.SameUser, Handler: routes.ServeSocket}}
 	attrs := []slog.Attr{slog.String("version", version.Number), slog.Int("sites", loaded.Sites), slog.String("socket", health.Socket)}
 	if tcp != nil {
@@ -167,19 +163,6 @@ func Browser(log *slog.Logger) *auth.Browser {
 	return b
 }
 
-func limited(b *auth.Browser) func(context.Context, session.Attempt) (session.Jar, error) {
-	slots := make(chan struct{}, maxBrowsers)
-	return func(ctx context.Context, a session.Attempt) (session.Jar, error) {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-			return b.SignIn(ctx, a)
-		case <-ctx.Done():
-			return session.Jar{}, ctx.Err()
-		}
-	}
-}
-
 func (d *daemon) reload() (api.Reloaded, error) {
 	d.reloading.Lock()
 	defer d.reloading.Unlock()
@@ -187,8 +170,7 @@ func (d *daemon) reload() (api.Reloaded, error) {
 	if err != nil {
 		return api.Reloaded{}, err
 	}
-	d.sites.Configure(sites, broken)
-	result := api.Reloaded{Sites: len(sites)}
+	result := api.Reloaded{Sites: len(sites), Notes: d.sites.Configure(sites, broken)}
 	for _, name := range slices.Sorted(maps.Keys(broken)) {
 		d.log.Error("a site file has a mistake", "site", name, "error", broken[name])
 		result.Errors = append(result.Errors, broken[name].Error())
@@ -197,7 +179,7 @@ func (d *daemon) reload() (api.Reloaded, error) {
 	return result, nil
 }
 
-func (d *daemon) announce(site *session.Site, ev session.Event) {
+func (d *daemon) announce(site *site.Site, ev session.Event) {
 	logEvent(d.log, ev)
 	d.events.Publish(ev)
 	d.hooks.Run(site, ev)

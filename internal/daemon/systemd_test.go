@@ -13,6 +13,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/refresher"
 	"github.com/signedin/signedin/session"
@@ -54,14 +55,14 @@ func TestWatchdogStarvesWhileTheRefresherIsStuck(t *testing.T) {
 	d := &daemon{log: slog.New(journalHandler(&log))}
 	d.sites, err = refresher.New(refresher.Config{
 		Store: db, Log: d.log,
-		Lend:     func(*session.Site, *session.Session) error { return nil },
-		Announce: func(*session.Site, session.Event) { stick() },
+		WriteSinks: func(*site.Site, *session.Session) error { return nil },
+		Announce:   func(*site.Site, session.Event) { stick() },
 	})
 	rig.Must(t, err)
 	defer d.sites.Close()
 	defer free()
 	// With no password and no session, its first act is to ask for a person.
-	d.sites.Configure([]*session.Site{{Name: "notes", URL: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}, Schedule: cron.Every(1 << 50)}}, nil)
+	d.sites.Configure([]*site.Site{{Name: "notes", URL: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}, Schedule: cron.Every(1 << 50)}}, nil)
 	<-stuck
 
 	var wg sync.WaitGroup

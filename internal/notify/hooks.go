@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/internal/child"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -47,7 +48,7 @@ func NewHooks(log *slog.Logger, dir string) *Hooks {
 }
 
 // Run starts the hook for ev, if there is one, and does not wait for it.
-func (h *Hooks) Run(site *session.Site, ev session.Event) {
+func (h *Hooks) Run(site *site.Site, ev session.Event) {
 	key, args := hookFor(site.Hooks, ev)
 	if args == nil {
 		return
@@ -81,7 +82,7 @@ func (h *Hooks) next(id hookID) *hookRun {
 
 const desktopKey = "notify-send"
 
-func hookFor(hooks session.Hooks, ev session.Event) (key string, args []string) {
+func hookFor(hooks site.Hooks, ev session.Event) (key string, args []string) {
 	var summary string
 	switch ev.Type {
 	case session.EventSignedIn, session.EventRenewed:

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/session"
 )
@@ -35,7 +36,7 @@ func TestHookThatHangsIsKilledAndTheLatestEventRunsNext(t *testing.T) {
 	hooks := NewHooks(slog.New(slog.NewTextHandler(&log, nil)), dir)
 	hooks.timeout = 2 * time.Second
 	defer hooks.Close()
-	site := &session.Site{Name: "notes", Hooks: session.Hooks{OnRenewed: []string{"sh", "-c", `printf '%s\n' "$SIGNEDIN_REASON" >> ran; sleep 600`}}}
+	site := &site.Site{Name: "notes", Hooks: site.Hooks{OnRenewed: []string{"sh", "-c", `printf '%s\n' "$SIGNEDIN_REASON" >> ran; sleep 600`}}}
 	for _, reason := range []string{"first", "passed over", "$(last)"} {
 		hooks.Run(site, session.Event{Site: "notes", Type: session.EventRenewed, Reason: reason})
 	}
@@ -46,6 +47,6 @@ func TestHookThatHangsIsKilledAndTheLatestEventRunsNext(t *testing.T) {
 }
 
 func TestNotificationTextStaysText(t *testing.T) {
-	_, args := hookFor(session.Hooks{}, session.Event{Site: "notes", Type: session.EventNeedsLogin, Reason: `<b>\n&`})
+	_, args := hookFor(site.Hooks{}, session.Event{Site: "notes", Type: session.EventNeedsLogin, Reason: `<b>\n&`})
 	rig.Equal(t, "body", args[len(args)-1], "&lt;b&gt;\\\\n&amp;\n")
 }

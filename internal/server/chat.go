@@ -7,6 +7,7 @@ import (
 
 	"github.com/signedin/signedin/internal/chat/conol"
 	"github.com/signedin/signedin/internal/chat/openai"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -35,7 +36,7 @@ func (s *Server) model(w http.ResponseWriter, r request) error {
 
 // chat is a site's OpenAI routes. It lasts until a reload, since it caches the site's models.
 type chat struct {
-	site    *session.Site
+	site    *site.Site
 	handler *openai.Handler
 }
 
@@ -51,7 +52,7 @@ func (s *Server) withChat(r request, serve func(*openai.Handler)) error {
 	}
 	c := l.chat.Load()
 	if c == nil || c.site != site {
-		client := conol.New(conol.Site{Name: site.Name, URL: site.URL, Aliases: site.Models, Transport: &l.transport})
+		client := conol.New(conol.Site{Name: site.Name, URL: site.URL, Aliases: site.Models, Transport: l.transport})
 		c = &chat{site: site, handler: openai.NewHandler(client)}
 		l.chat.Store(c)
 	}

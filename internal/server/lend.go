@@ -14,10 +14,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/signedin/signedin/client"
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/cookiefile"
 	"github.com/signedin/signedin/internal/lend/proxy"
+	"github.com/signedin/signedin/internal/lend/transport"
+	"github.com/signedin/signedin/internal/upstream"
 	"github.com/signedin/signedin/refresher"
 	"github.com/signedin/signedin/session"
 )
@@ -27,7 +28,7 @@ import (
 // lending is what the server keeps for a site between requests.
 type lending struct {
 	keeper    *refresher.Keeper
-	transport client.Transport
+	transport *transport.Transport
 	encoded   atomic.Pointer[encoded]
 	chat      atomic.Pointer[chat]
 	proxied   [5]atomic.Int64 // by the first digit of the status
@@ -41,12 +42,20 @@ func (s *Server) lending(name string) (*lending, error) {
 	if l, ok := s.lent.Load(name); ok && l.(*lending).keeper == k {
 		return l.(*lending), nil
 	}
-	l := &lending{keeper: k, transport: client.Transport{Source: k, Base: s.Upstream}}
+	l := &lending{keeper: k, transport: transport.New(k, connections{k})}
+	l.transport.Outlast = true
 	if first, raced := s.lent.LoadOrStore(name, l); raced && first.(*lending).keeper == k {
 		return first.(*lending), nil
 	}
 	s.lent.Store(name, l)
 	return l, nil
+}
+
+// connections reaches a site with the certificates that its file now trusts.
+type connections struct{ keeper *refresher.Keeper }
+
+func (c connections) RoundTrip(req *http.Request) (*http.Response, error) {
+	return upstream.Trusting(c.keeper.Site().Roots).RoundTrip(req)
 }
 
 // encoded holds a session's answers, made once, so a read costs the same
@@ -149,7 +158,11 @@ func (s *Server) refresh(w http.ResponseWriter, r request) error {
 	if body.Resume && r.limited {
 		return session.Errorf(session.ErrForbidden, "no grant can resume a site")
 	}
-	return s.writeToken(w, r, refresher.Ask{Check: true, Revision: body.Revision, Resume: body.Resume})
+	ask := refresher.Ask{Check: refresher.CheckOrFail, Revision: body.Revision, Resume: body.Resume}
+	if body.Doubt {
+		ask.Check = refresher.CheckIfCheap
+	}
+	return s.writeToken(w, r, ask)
 }
 
 func (s *Server) writeToken(w http.ResponseWriter, r request, ask refresher.Ask) error {
@@ -160,8 +173,9 @@ func (s *Server) writeToken(w http.ResponseWriter, r request, ask refresher.Ask)
 	if r.Header.Get("Accept") != "text/plain" {
 		return writeSecret(w, "application/json", e.token())
 	}
+	// A refresh has done its work even where there is no single token to print.
 	token, err := api.Token{Token: e.of.Token.Reveal()}.Value(r.name)
-	if err != nil {
+	if err != nil && ask == (refresher.Ask{}) {
 		return err
 	}
 	return writeSecret(w, "text/plain", []byte(token+"\n"))

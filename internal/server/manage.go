@@ -10,6 +10,7 @@ import (
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/config"
 	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -66,7 +67,7 @@ func (s *Server) adopt(w http.ResponseWriter, r request) error {
 	}
 	found, err := cookiefile.Parse(r.Body, k.Site(), time.Now())
 	if err == nil {
-		err = k.Adopt(r.Context(), found.Jar)
+		err = k.Adopt(r.Context(), found.Credential)
 	}
 	if errors.Is(err, session.ErrRejected) && len(found.Warnings) > 0 {
 		// A line that was skipped may be the very reason.
@@ -117,7 +118,7 @@ func (s *Server) hold(w http.ResponseWriter, r request) error {
 	}
 	seed, release := k.Hold()
 	defer release()
-	api.WriteJSON(w, http.StatusOK, api.NewHold(k.Site(), seed))
+	api.WriteJSON(w, http.StatusOK, api.NewHold(seed))
 	_ = http.NewResponseController(w).Flush() // if the caller has gone, the context says so
 	select {
 	case <-r.Context().Done():
@@ -154,17 +155,17 @@ func (s *Server) createGrant(w http.ResponseWriter, r request) error {
 
 func (s *Server) checkScope(ask api.NewGrant) error {
 	switch {
-	case ask.Scope == session.ScopeMetrics && ask.Site == "":
+	case ask.Scope == site.ScopeMetrics && ask.Site == "":
 		return nil
-	case ask.Scope == session.ScopeMetrics:
+	case ask.Scope == site.ScopeMetrics:
 		return session.Errorf(session.ErrBadRequest, "a metrics grant covers every site, so it takes none")
-	case ask.Scope != session.ScopeProxy && ask.Scope != session.ScopeToken && ask.Scope != session.ScopeChat:
+	case ask.Scope != site.ScopeProxy && ask.Scope != site.ScopeToken && ask.Scope != site.ScopeChat:
 		return session.Errorf(session.ErrBadRequest, "the scope must be proxy, token, chat or metrics")
 	case ask.Site == "":
 		return session.Errorf(session.ErrBadRequest, "a %s grant needs a site", ask.Scope)
 	}
 	k, err := s.Sites.Keeper(ask.Site)
-	if err == nil && ask.Scope == session.ScopeChat && k.Site().Protocol == "" {
+	if err == nil && ask.Scope == site.ScopeChat && k.Site().Protocol == "" {
 		return errNoChat(ask.Site)
 	}
 	return err

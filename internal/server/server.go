@@ -15,18 +15,18 @@ import (
 	"github.com/signedin/signedin/internal/chat/openai"
 	"github.com/signedin/signedin/internal/lend/grant"
 	"github.com/signedin/signedin/internal/notify"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/refresher"
 	"github.com/signedin/signedin/session"
 )
 
 // Server holds what the routes need. Every field is required.
 type Server struct {
-	Sites    *refresher.Refresher
-	Grants   *grant.Keyring
-	Events   *notify.Hub
-	Upstream http.RoundTripper
-	Health   api.Health
-	Reload   func() (api.Reloaded, error)
+	Sites  *refresher.Refresher
+	Grants *grant.Keyring
+	Events *notify.Hub
+	Health api.Health
+	Reload func() (api.Reloaded, error)
 	// Stopping ends the streams that would otherwise never end.
 	Stopping context.Context
 
@@ -45,26 +45,26 @@ type route struct {
 	method string // empty for any
 	path   string // with * for the name
 	// scope is the grant that opens the route on TCP. No grant opens one that has none.
-	scope session.Scope
+	scope site.Scope
 	serve func(*Server, http.ResponseWriter, request) error
 }
 
 // anyScope marks a route that every grant opens.
-const anyScope session.Scope = "*"
+const anyScope site.Scope = "*"
 
 var routes = []route{
-	{"GET", "/v1/sites/*/token", session.ScopeToken, (*Server).token},
-	{"", "/v1/sites/*/proxy", session.ScopeProxy, (*Server).proxy},
-	{"POST", "/v1/sites/*/refresh", session.ScopeToken, (*Server).refresh},
+	{"GET", "/v1/sites/*/token", site.ScopeToken, (*Server).token},
+	{"", "/v1/sites/*/proxy", site.ScopeProxy, (*Server).proxy},
+	{"POST", "/v1/sites/*/refresh", site.ScopeToken, (*Server).refresh},
 	{"GET", "/v1/sites/*/session", "", (*Server).export},
 	{"PUT", "/v1/sites/*/session", "", (*Server).adopt},
 	{"PATCH", "/v1/sites/*/session", "", (*Server).setCookies},
 	{"DELETE", "/v1/sites/*/session", "", (*Server).logout},
 	{"POST", "/v1/sites/*/hold", "", (*Server).hold},
-	{"POST", "/v1/sites/*/chat/completions", session.ScopeChat, (*Server).chatCompletions},
-	{"GET", "/v1/sites/*/models", session.ScopeChat, (*Server).models},
-	{"GET", "/v1/sites/*/models/*", session.ScopeChat, (*Server).model},
-	{"POST", "/v1/sites/*/responses", session.ScopeChat, (*Server).responses},
+	{"POST", "/v1/sites/*/chat/completions", site.ScopeChat, (*Server).chatCompletions},
+	{"GET", "/v1/sites/*/models", site.ScopeChat, (*Server).models},
+	{"GET", "/v1/sites/*/models/*", site.ScopeChat, (*Server).model},
+	{"POST", "/v1/sites/*/responses", site.ScopeChat, (*Server).responses},
 	{"GET", "/v1/sites", "", (*Server).statuses},
 	{"GET", "/v1/sites/*", "", (*Server).status},
 	{"DELETE", "/v1/sites/*", "", (*Server).forget},
@@ -73,7 +73,7 @@ var routes = []route{
 	{"POST", "/v1/grants", "", (*Server).createGrant},
 	{"DELETE", "/v1/grants/*", "", (*Server).revokeGrant},
 	{"GET", "/v1/events", "", (*Server).events},
-	{"GET", "/metrics", session.ScopeMetrics, (*Server).metrics},
+	{"GET", "/metrics", site.ScopeMetrics, (*Server).metrics},
 	{"GET", "/healthz", anyScope, (*Server).health},
 }
 
@@ -162,7 +162,7 @@ func writeError(w http.ResponseWriter, rt *route, err error) {
 	if errors.Is(err, session.ErrBadKey) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	if err != nil && rt != nil && rt.scope == session.ScopeChat {
+	if err != nil && rt != nil && rt.scope == site.ScopeChat {
 		openai.WriteError(w, err)
 	} else if err != nil {
 		api.WriteError(w, err)

@@ -32,6 +32,9 @@ func toChrome(c session.Cookie) *network.CookieParam {
 	if !c.HostOnly {
 		p.Domain = "." + c.Domain
 	}
+	if c.Port != 0 {
+		p.SourcePort = int64(c.Port)
+	}
 	if !c.Expires.IsZero() {
 		p.Expires = cdp.TimeSinceEpoch(c.Expires.Unix())
 	}
@@ -62,6 +65,9 @@ func fromChrome(from *network.Cookie) session.Cookie {
 	c := session.Cookie{
 		Name: from.Name, Value: from.Value, Domain: strings.Trim(domain, "[]"), HostOnly: !wide, Path: from.Path,
 		Secure: from.Secure, HTTPOnly: from.HTTPOnly, SameSite: session.ParseSameSite(string(from.SameSite)),
+	}
+	if from.SourcePort > 0 {
+		c.Port = uint16(from.SourcePort)
 	}
 	if !from.Session {
 		c.Expires = time.UnixMilli(int64(from.Expires * 1000)).UTC()

@@ -13,13 +13,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
 // Store holds the grants.
 type Store interface {
-	Grants() ([]session.Grant, error)
-	SaveGrant(session.Grant) error
+	Grants() ([]site.Grant, error)
+	SaveGrant(site.Grant) error
 	DeleteGrant(name string) error
 }
 
@@ -39,7 +40,7 @@ type Keyring struct {
 
 // Held is a grant that is in force.
 type Held struct {
-	session.Grant
+	site.Grant
 	// Context ends when the grant is revoked or expires.
 	Context context.Context
 	end     context.CancelFunc
@@ -57,7 +58,7 @@ func Open(store Store, log *slog.Logger) (*Keyring, error) {
 	return k, err
 }
 
-func (k *Keyring) hold(g session.Grant) {
+func (k *Keyring) hold(g site.Grant) {
 	h := &Held{Grant: g}
 	if g.ExpiresAt.IsZero() {
 		h.Context, h.end = context.WithCancel(context.Background())
@@ -70,7 +71,7 @@ func (k *Keyring) hold(g session.Grant) {
 
 func (h *Held) expired(now time.Time) bool { return !h.ExpiresAt.IsZero() && !now.Before(h.ExpiresAt) }
 
-func (h *Held) current() session.Grant {
+func (h *Held) current() site.Grant {
 	g := h.Grant
 	if at := h.usedAt.Load(); at != 0 {
 		g.UsedAt = time.Unix(at, 0).UTC()
@@ -79,21 +80,21 @@ func (h *Held) current() session.Grant {
 }
 
 // Create makes a grant and returns its key. A ttl of zero means no expiry.
-func (k *Keyring) Create(name, site string, scope session.Scope, ttl time.Duration) (session.Grant, string, error) {
+func (k *Keyring) Create(name, siteName string, scope site.Scope, ttl time.Duration) (site.Grant, string, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	now := time.Now().UTC()
 	if old := k.byName[name]; old != nil && !old.expired(now) {
-		return session.Grant{}, "", session.Errorf(session.ErrBadRequest, "a grant named %q already exists", name).
+		return site.Grant{}, "", session.Errorf(session.ErrBadRequest, "a grant named %q already exists", name).
 			WithHint(`choose another name, or first run "signedin grant revoke %s"`, name)
 	}
-	key := session.GrantPrefix + strings.ToLower(rand.Text())
-	g := session.Grant{Name: name, Site: site, Scope: scope, KeyHash: sha256.Sum256([]byte(key)), CreatedAt: now}
+	key := site.GrantPrefix + strings.ToLower(rand.Text())
+	g := site.Grant{Name: name, Site: siteName, Scope: scope, KeyHash: sha256.Sum256([]byte(key)), CreatedAt: now}
 	if ttl > 0 {
 		g.ExpiresAt = now.Add(ttl)
 	}
 	if err := k.store.SaveGrant(g); err != nil {
-		return session.Grant{}, "", err
+		return site.Grant{}, "", err
 	}
 	if old := k.byName[name]; old != nil {
 		k.byHash.Delete(old.KeyHash)
@@ -134,14 +135,14 @@ func (k *Keyring) saveUse(h *Held) {
 }
 
 // List returns the grants, by name.
-func (k *Keyring) List() []session.Grant {
+func (k *Keyring) List() []site.Grant {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	grants := make([]session.Grant, 0, len(k.byName))
+	grants := make([]site.Grant, 0, len(k.byName))
 	for _, h := range k.byName {
 		grants = append(grants, h.current())
 	}
-	slices.SortFunc(grants, func(a, b session.Grant) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(grants, func(a, b site.Grant) int { return strings.Compare(a.Name, b.Name) })
 	return grants
 }
 

@@ -9,39 +9,33 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/lend/transport"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
-// Upstream returns the transport that reaches sites. It verifies TLS and leaves
-// bodies as they are.
-func Upstream() *http.Transport {
-	t := http.DefaultTransport.(*http.Transport).Clone()
-	t.DisableCompression = true
-	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
-	t.IdleConnTimeout = 30 * time.Second
-	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second} // finds a connection that a suspend killed
-	return t
-}
-
 // Target is where one request goes.
 type Target struct {
-	Site      *session.Site
+	Site      *site.Site
 	Transport http.RoundTripper // attaches the session
 	// Path is the rest of the request's path, exactly as the caller spelled it.
-	// It begins with a slash.
+	// It begins with a slash, after which a whole URL names another of the site's origins.
 	Path string
 	// Mount is the part before it. A redirect within the site is kept under it.
 	Mount string
 	// Limited closes the routes that give the session away or change the account.
 	Limited bool
+
+	origin *url.URL // the one of the site's origins that Path is on
+	// verbatim is set for the Go client, which gets the site's own headers and keeps its own.
+	verbatim bool
 }
 
 // Serve answers r from the site. It reaches no other origin and follows no redirect.
 func Serve(w http.ResponseWriter, r *http.Request, t Target) {
-	u, err := t.url(r)
+	u, err := t.resolve(r)
 	if err == nil {
 		err = t.allow(r)
 	}
@@ -59,7 +53,8 @@ func Serve(w http.ResponseWriter, r *http.Request, t Target) {
 		Transport: t.Transport, ErrorHandler: t.fail,
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL = u
-			if t.cleanRequest(pr.Out.Header); pr.Out.Body != nil {
+			t.cleanRequest(pr.Out.Header)
+			if pr.Out.Body != nil {
 				body = newReplayBody(pr.Out.Body, pr.Out.ContentLength)
 				pr.Out.Body, pr.Out.GetBody = body.first(), body.again
 			}
@@ -68,12 +63,41 @@ func Serve(w http.ResponseWriter, r *http.Request, t Target) {
 	}, w, r)
 }
 
-func (t *Target) url(r *http.Request) (*url.URL, error) {
+// pickOrigin sets the origin that r is for, and takes its name off the path.
+func (t *Target) pickOrigin(r *http.Request) error {
+	t.origin = t.Site.URL
+	if named, ok := r.Header[api.ClientHeader]; ok && !t.Limited {
+		t.verbatim = true
+		if named[0] == "" {
+			return nil
+		}
+		origin, err := url.Parse(named[0])
+		if err != nil || !t.Site.Covers(origin) {
+			return session.Errorf(session.ErrBadRequest, "%s: that origin is not one of the site's", t.Site.Name)
+		}
+		t.origin = origin
+		return nil
+	}
+	for _, origin := range t.Site.Origins {
+		rest, ok := strings.CutPrefix(t.Path+"/", "/"+session.Origin(origin)+"/")
+		if ok {
+			t.origin, t.Path = origin, "/"+strings.TrimSuffix(rest, "/")
+			return nil
+		}
+	}
+	return nil
+}
+
+// resolve returns the address that r is for.
+func (t *Target) resolve(r *http.Request) (*url.URL, error) {
+	if err := t.pickOrigin(r); err != nil {
+		return nil, err
+	}
 	path, err := url.PathUnescape(t.Path)
 	if err != nil {
 		return nil, session.Errorf(session.ErrBadRequest, "the path has a bad percent escape")
 	}
-	u := &url.URL{Scheme: t.Site.URL.Scheme, Host: t.Site.URL.Host, Path: path, RawPath: t.Path, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
+	u := &url.URL{Scheme: t.origin.Scheme, Host: t.origin.Host, Path: path, RawPath: t.Path, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
 	// net/url escapes characters such as | anew. Opaque is sent as it is, but
 	// with two slashes in front it would name a host.
 	if u.EscapedPath() != t.Path && !strings.HasPrefix(t.Path, "//") {
@@ -99,10 +123,17 @@ func (t *Target) allow(r *http.Request) error {
 
 func (t *Target) cleanRequest(h http.Header) {
 	for name, values := range h {
-		drop := name == api.ScopeHeader || slices.ContainsFunc(values, holdsGrantKey)
+		drop := name == api.ScopeHeader || name == api.ClientHeader || slices.ContainsFunc(values, holdsGrantKey)
 		switch name {
 		case "Origin":
-			h[name] = []string{session.Origin(t.Site.URL)}
+			if !t.verbatim {
+				h[name] = []string{session.Origin(t.Site.URL)}
+			}
+		case "Referer":
+			// One that is not the site's own may be the secret address of "exec".
+			if from, err := url.Parse(values[0]); err != nil || !t.Site.Covers(from) {
+				h[name] = []string{transport.Referer(t.Site.URL)}
+			}
 		case "X-Original-Url", "X-Rewrite-Url", "X-Forwarded-Uri", "X-Forwarded-Prefix", "X-Http-Method-Override":
 			drop = drop || t.Limited // some servers route by these
 		}
@@ -112,20 +143,31 @@ func (t *Target) cleanRequest(h http.Header) {
 	}
 }
 
-func holdsGrantKey(value string) bool { return strings.Contains(value, session.GrantPrefix) }
+func holdsGrantKey(value string) bool { return strings.Contains(value, site.GrantPrefix) }
 
 func (t *Target) cleanResponse(h http.Header, from *url.URL) {
-	for _, name := range [...]string{"Set-Cookie", "Set-Cookie2", "Set-Auth-Token", "Set-Auth-Jwt", api.ErrorHeader} {
+	delete(h, api.ErrorHeader)
+	if t.verbatim {
+		return
+	}
+	for _, name := range [...]string{"Set-Cookie", "Set-Cookie2", "Set-Auth-Token", "Set-Auth-Jwt"} {
 		delete(h, name)
 	}
-	if location := h["Location"]; len(location) > 0 {
-		base := *from
-		base.Opaque = ""
-		if to, err := base.Parse(location[0]); err == nil && session.SameOrigin(to, t.Site.URL) {
-			to.Scheme, to.Host, to.User = "", "", nil
-			h.Set("Location", t.Mount+"/"+strings.TrimPrefix(to.String(), "/"))
-		}
+	if h["Location"] == nil {
+		return
 	}
+	base := *from
+	base.Opaque = ""
+	to, err := base.Parse(h.Get("Location"))
+	if err != nil || !t.Site.Covers(to) {
+		return
+	}
+	mount := t.Mount
+	if !session.SameOrigin(to, t.Site.URL) {
+		mount += "/" + session.Origin(to)
+	}
+	to.Scheme, to.Host, to.User = "", "", nil
+	h.Set("Location", mount+"/"+strings.TrimPrefix(to.String(), "/"))
 }
 
 func (t *Target) fail(w http.ResponseWriter, _ *http.Request, err error) {

@@ -13,25 +13,26 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
 // Writer writes sinks. The zero value works. Different sites may use it at once.
 type Writer struct {
-	written sync.Map // a site's name to its []session.Sink of the last call
+	written sync.Map // a site's name to its []site.Sink of the last call
 }
 
-// Lend writes s to each of site's sinks, or removes them if s is nil. It also
+// Write writes s to each of a site's sinks, or removes them if s is nil. It also
 // removes a sink that has been taken out of the site file.
-func (w *Writer) Lend(site *session.Site, s *session.Session) (err error) {
-	if before, ok := w.written.Swap(site.Name, site.Sinks); ok {
-		for _, old := range before.([]session.Sink) {
-			if !slices.ContainsFunc(site.Sinks, func(s session.Sink) bool { return s.Path == old.Path }) {
+func (w *Writer) Write(of *site.Site, s *session.Session) (err error) {
+	if before, ok := w.written.Swap(of.Name, of.Sinks); ok {
+		for _, old := range before.([]site.Sink) {
+			if !slices.ContainsFunc(of.Sinks, func(s site.Sink) bool { return s.Path == old.Path }) {
 				err = errors.Join(err, remove(old.Path))
 			}
 		}
 	}
-	for _, sink := range site.Sinks {
+	for _, sink := range of.Sinks {
 		if s == nil {
 			err = errors.Join(err, remove(sink.Path))
 		} else {
@@ -48,7 +49,7 @@ func remove(path string) error {
 	return nil
 }
 
-func write(sink session.Sink, s *session.Session) error {
+func write(sink site.Sink, s *session.Session) error {
 	data, err := cookiefile.Export(sink.Format, s, time.Now())
 	if err != nil {
 		return err

@@ -16,7 +16,6 @@ import (
 	"github.com/signedin/signedin/internal/testing/conoltest"
 	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/internal/testing/testsite"
-	"github.com/signedin/signedin/session"
 )
 
 // conolSite is a stand-in behind better-auth, which a test can swap for another.
@@ -92,7 +91,7 @@ func TestSDKsFinishAToolLoopAcrossARevocation(t *testing.T) {
 	home.AddSite("conol", site.Site, conolProtocol, "sign_ins_per_hour = 20")
 	d := home.Serve("--listen", "127.0.0.1:0")
 	d.OK("token", "conol")
-	key := d.Grant("conol", session.ScopeChat)
+	key := d.Grant("conol", "chat")
 
 	eachSDK(t, func(t *testing.T, sdk, way string) {
 		// The session ends just after a request has been let in. That is the first
@@ -123,7 +122,7 @@ func TestSDKsFinishAToolLoopAcrossARevocation(t *testing.T) {
 func TestSDKsDoNotRetryWhatWasPaidFor(t *testing.T) {
 	t.Parallel()
 	site, d := importedConol(t)
-	key := d.Grant("conol", session.ScopeChat)
+	key := d.Grant("conol", "chat")
 	eachSDK(t, func(t *testing.T, sdk, way string) {
 		standIn := site.use(conoltest.Options{Reply: conoltest.Always(conoltest.Reply{Text: "Let me", Error: "overloaded"})})
 		rig.Contains(t, runSDK(t, d, sdk, key, way).Error, "conol: the chat failed: overloaded")
@@ -138,7 +137,7 @@ func TestSDKsDoNotRetryWhatWasPaidFor(t *testing.T) {
 func TestChatRoutesOnTCP(t *testing.T) {
 	t.Parallel()
 	_, d := importedConol(t, "[models]", `tiny = "`+conoltest.SmallModel+`"`)
-	base, chat := d.TCP+"/v1/sites/conol", "Bearer "+d.Grant("conol", session.ScopeChat)
+	base, chat := d.TCP+"/v1/sites/conol", "Bearer "+d.Grant("conol", "chat")
 	models := d.Get(base+"/models", "Authorization", chat)
 	rig.Contains(t, models.Body, `"id":"cog-fast"`, `"id":"tiny"`, conoltest.VisionModel)
 	rig.Equal(t, "the catalogue's key got out", strings.Contains(models.Body+d.Log.String(), conoltest.CatalogueKey), false)
@@ -150,7 +149,7 @@ func TestChatRoutesOnTCP(t *testing.T) {
 	}{
 		{"/chat/completions", chat, 200, `"model":"tiny"`},
 		{"/chat/completions", "Bearer wrong", 401, `"type":"authentication_error"`},
-		{"/chat/completions", "Bearer " + d.Grant("conol", session.ScopeProxy), 403, `"type":"permission_error"`},
+		{"/chat/completions", "Bearer " + d.Grant("conol", "proxy"), 403, `"type":"permission_error"`},
 		{"/responses", chat, 404, "only Chat Completions"},
 	} {
 		got := d.Send("POST", base+test.path, strings.NewReader(string(openai.Question("Name a prime.", "tiny", "", false))), "Authorization", test.key)

@@ -226,7 +226,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	first := d.OK("token", "notes")
 	site.Revoke(t)
 	second := d.OK("refresh", "notes")
-	key := d.Grant("notes", session.ScopeToken)
+	key := d.Grant("notes", "token")
 	rig.Contains(t, seen.String(), "--user-data-dir=")
 
 	fmt.Fprint(&seen, d.Get("/metrics").Body)

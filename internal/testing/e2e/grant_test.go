@@ -10,15 +10,14 @@ import (
 
 	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/internal/testing/testsite"
-	"github.com/signedin/signedin/session"
 )
 
 func TestEachKeyOpensOnlyItsRoutes(t *testing.T) {
 	t.Parallel()
 	site, d := imported(t, testsite.Options{}, `protocol = "conol"`)
 	d.Import("other", site)
-	keys := map[string]string{"": "", "wrong": session.GrantPrefix + "wrong", "metrics": d.OK("grant", "create", "m", "--scope", "metrics")}
-	for _, scope := range []session.Scope{session.ScopeProxy, session.ScopeToken, session.ScopeChat} {
+	keys := map[string]string{"": "", "wrong": "signedin_key_" + "wrong", "metrics": d.OK("grant", "create", "m", "--scope", "metrics")}
+	for _, scope := range []string{"proxy", "token", "chat"} {
 		keys[string(scope)] = d.Grant("notes", scope)
 	}
 	for route, opensTo := range map[string]string{
@@ -54,7 +53,7 @@ func TestEachKeyOpensOnlyItsRoutes(t *testing.T) {
 func TestProxyKeyNeverReachesTheAuthRoutes(t *testing.T) {
 	t.Parallel()
 	site, d := imported(t, testsite.Options{Bearer: true})
-	key := d.Grant("notes", session.ScopeProxy)
+	key := d.Grant("notes", "proxy")
 	var last atomic.Pointer[http.Request]
 	site.Intercept(func(_ http.ResponseWriter, r *http.Request) bool { last.Store(r); return false })
 
@@ -73,7 +72,7 @@ func TestGrantsLastUntilRevoked(t *testing.T) {
 	t.Parallel()
 	site, d := imported(t, testsite.Options{})
 	handleStreams(site)
-	key := d.Grant("notes", session.ScopeProxy)
+	key := d.Grant("notes", "proxy")
 	status := func(key string) int { return d.Get(d.TCP+"/healthz", "Authorization", "Bearer "+key).Status }
 	rig.Equal(t, "unused", strings.Count(d.OK("grant", "list"), "never"), 2)
 	rig.Equal(t, "status", status(key), http.StatusOK)
@@ -98,7 +97,7 @@ func TestGrantsLastUntilRevoked(t *testing.T) {
 	brief := d.OK("grant", "create", "brief", "--site", "notes", "--scope", "token", "--ttl", "100ms")
 	rig.Eventually(t, "the grant expires", func() bool { return status(brief) == http.StatusUnauthorized })
 
-	key = d.Grant("notes", session.ScopeToken)
+	key = d.Grant("notes", "token")
 	d.OK("remove", "notes")
 	d.Import("notes", site)
 	rig.Equal(t, "a key of a removed site", status(key), http.StatusUnauthorized)

@@ -60,7 +60,7 @@ func TestFullDisk(t *testing.T) {
 	copied, err := os.ReadFile(disk + "/sessions.db")
 	rig.Must(t, err)
 	home.Write(storePath(home), string(copied))
-	rig.Equal(t, "the stored revision", stored(home)["notes"].Revision, d.Status("notes").Revision)
+	rig.Equal(t, "the stored revision", stored(home)["notes"].Live.Revision, d.Status("notes").Revision)
 }
 
 func TestReadOnlyFolders(t *testing.T) {

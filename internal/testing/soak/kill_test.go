@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/rig"
-	"github.com/signedin/signedin/session"
 	"github.com/signedin/signedin/store"
 )
 
@@ -36,14 +36,30 @@ func shortOr[T any](short, full T) T {
 
 func storePath(h *rig.Home) string { return filepath.Join(h.StateDir, "sessions.db") }
 
-func stored(h *rig.Home) map[string]session.Record {
+func openStore(h *rig.Home) *store.Store {
 	h.T.Helper()
 	db, err := store.Open(storePath(h), filepath.Join(h.SitesDir, "..", "key"), false)
 	rig.Must(h.T, err)
+	return db
+}
+
+func stored(h *rig.Home) map[string]site.Record {
+	h.T.Helper()
+	db := openStore(h)
 	defer db.Close()
 	records, err := db.Records()
 	rig.Must(h.T, err)
 	return records
+}
+
+// storedCharges counts the passwords that are charged to ada's account at a site.
+func storedCharges(h *rig.Home, origin string) int {
+	h.T.Helper()
+	db := openStore(h)
+	defer db.Close()
+	accounts, err := db.Accounts()
+	rig.Must(h.T, err)
+	return len(accounts[site.AccountID(origin+" ada")].Charges)
 }
 
 func TestKills(t *testing.T) {
@@ -98,15 +114,16 @@ func TestKills(t *testing.T) {
 
 		rig.Eventually(t, "Chrome has gone", func() bool { return len(home.Browsers()) == 0 })
 		record := stored(home)["notes"]
-		sid, _ := record.Jar.Get("sid")
-		if acknowledged > 0 && (record.Revision == "" || rig.Serial(sid.Value) < acknowledged) {
+		sid, _ := record.Live.Jar.Get("sid")
+		if acknowledged > 0 && (record.Live.Revision == "" || rig.Serial(sid.Value) < acknowledged) {
 			t.Fatalf("killed while %s: cookie %d was acknowledged, and %d is stored", kind, acknowledged, rig.Serial(sid.Value))
 		}
 		if sink, _ := os.ReadFile(filepath.Join(home.SitesDir, "sink")); rig.Serial(string(sink)) < max(acknowledged, 1) {
 			t.Fatalf("killed while %s: the sink holds %q", kind, sink)
 		}
-		if site.Passwords() > len(record.Charges) || tight.Passwords() > 4 {
-			t.Fatalf("killed while %s: %d passwords for %d charges, and %d on a budget of 4", kind, site.Passwords(), len(record.Charges), tight.Passwords())
+		charges := storedCharges(home, site.URL)
+		if site.Passwords() > charges || tight.Passwords() > 4 {
+			t.Fatalf("killed while %s: %d passwords for %d charges, and %d on a budget of 4", kind, site.Passwords(), charges, tight.Passwords())
 		}
 	}
 	home.Serve().OK("refresh", "notes")

@@ -18,7 +18,6 @@ import (
 	"github.com/signedin/signedin/client"
 	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/internal/testing/testsite"
-	"github.com/signedin/signedin/session"
 )
 
 type usage struct{ goroutines, files, rssKiB int }
@@ -44,7 +43,7 @@ func TestMixedTraffic(t *testing.T) {
 		}
 	}))
 	d := home.Serve("--listen", "127.0.0.1:0")
-	key, hc, large := d.Grant("notes", session.ScopeProxy), (&client.Client{Socket: d.Socket}).HTTPClient("notes"), strings.Repeat("x", 200_000)
+	key, hc, large := d.Grant("notes", "proxy"), (&client.Client{Socket: d.Socket}).HTTPClient("notes"), strings.Repeat("x", 200_000)
 	d.OK("token", "notes")
 
 	ctx, cancel := context.WithTimeout(t.Context(), shortOr(40*time.Second, 10*time.Minute))

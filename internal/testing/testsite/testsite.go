@@ -17,6 +17,7 @@ import (
 
 	"github.com/pquerna/otp/totp"
 
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -150,9 +151,9 @@ func (hourly) Next(t time.Time) time.Time { return t.Add(time.Hour) }
 
 // Config returns a new site named "notes" with only the URL, the auth path and
 // the user filled in, and defaults for the rest.
-func (s *Site) Config() *session.Site {
+func (s *Site) Config() *site.Site {
 	origin := *s.origin
-	return &session.Site{Name: "notes", URL: &origin, AuthPath: s.basePath, Schedule: hourly{}, User: s.User, SignInsPerHour: 4}
+	return &site.Site{Name: "notes", URL: &origin, AuthPath: s.basePath, Schedule: hourly{}, User: s.User, SignInsPerHour: 4}
 }
 
 // SignIn returns the cookies of a new session of User. Passwords does not count it.

@@ -1,0 +1,136 @@
+// Package visit makes the daemon's own requests to a site, with no browser.
+package visit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/signedin/signedin/internal/lend/transport"
+	"github.com/signedin/signedin/internal/retryafter"
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/internal/upstream"
+	"github.com/signedin/signedin/session"
+)
+
+const (
+	// Timeout bounds one request.
+	Timeout = 10 * time.Second
+	maxBody = 4 << 20
+)
+
+// Visit is a short run of requests to one site, signed as a tool's are. It is
+// not safe for concurrent use.
+type Visit struct {
+	// Subject holds the credential after every answer that was taken.
+	site.Subject
+	// Changes are what those answers did to it.
+	Changes site.Changes
+
+	signer transport.Signer
+}
+
+// New begins a visit. With an empty credential it is a stranger's.
+func New(s site.Subject) *Visit {
+	v := &Visit{Subject: s}
+	v.signer.Base = upstream.Trusting(s.Site.Roots)
+	v.signer.Report = func(_ context.Context, _ *session.Session, from *url.URL, lines []string) *session.Session {
+		v.Take(Answer{URL: from, Header: http.Header{"Set-Cookie": lines}})
+		return v.Session()
+	}
+	return v
+}
+
+// Request is one request. Its URL must be on one of the site's own origins.
+type Request struct {
+	Method string // empty means GET
+	URL    *url.URL
+	Header http.Header
+	Body   []byte
+}
+
+// Answer is the site's answer, with its body cut at 4 MiB.
+type Answer struct {
+	URL    *url.URL
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Redirect returns where the answer leads, or nil.
+func (a Answer) Redirect() *url.URL {
+	if a.Status/100 != 3 || a.Header.Get("Location") == "" {
+		return nil
+	}
+	to, _ := a.URL.Parse(a.Header.Get("Location")) // nil is the right answer for an error too
+	return to
+}
+
+// Get is Send for a GET that prefers JSON.
+func (v *Visit) Get(ctx context.Context, u *url.URL) (Answer, *site.Failure) {
+	return v.Send(ctx, Request{URL: u})
+}
+
+// Send makes one request. It follows no redirect, and takes no cookie.
+func (v *Visit) Send(ctx context.Context, r Request) (Answer, *site.Failure) {
+	if !v.Site.Covers(r.URL) {
+		return Answer{}, site.Failf(session.CauseSetup, "%s is not one of the site's origins", session.Origin(r.URL))
+	}
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, r.Method, r.URL.String(), bytes.NewReader(r.Body))
+	if err != nil {
+		return Answer{}, Unreachable(err)
+	}
+	req.Header.Set("Accept", "application/json, */*;q=0.8")
+	req.Header.Set("Cache-Control", "no-cache")
+	for name, values := range r.Header {
+		req.Header[http.CanonicalHeaderKey(name)] = values
+	}
+	req, _, _ = v.signer.Sign(req, v.Session()) // without a header's value, the answer says what the site thinks
+	resp, err := v.signer.Base.RoundTrip(req)
+	if err != nil {
+		return Answer{}, Unreachable(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
+	a := Answer{URL: r.URL, Status: resp.StatusCode, Header: resp.Header, Body: body}
+	if err != nil {
+		return a, Unreachable(err)
+	}
+	return a, nil
+}
+
+// Take applies the cookies of an answer. It is for any but one that says signed out.
+func (v *Visit) Take(a Answer) {
+	if lines := a.Header["Set-Cookie"]; len(lines) > 0 {
+		v.Apply(site.Changes{Cookies: session.NewJar(v.Site.ParseSetCookies(lines, a.URL, time.Now())...)})
+	}
+}
+
+// Apply makes changes to the credential, and notes them.
+func (v *Visit) Apply(changes site.Changes) {
+	v.Credential, v.Changes = v.With(changes, time.Now()), v.Changes.Then(changes)
+}
+
+// Unreachable describes a request that got no answer.
+func Unreachable(err error) *site.Failure {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return site.Failf(session.CauseSiteDown, "the site did not answer in time")
+	case errors.Is(session.Unquoted(err), session.ErrNotHTTP):
+		return site.Failf(session.CauseSiteDown, "the site's answer is not valid HTTP")
+	}
+	return site.Failf(session.CauseSiteDown, "the site cannot be reached: %s", site.Printable(err.Error()))
+}
+
+// Unclear describes an answer that says nothing about the session.
+func Unclear(a Answer) *site.Failure {
+	f := site.Failf(session.CauseSiteDown, "%s answered %d %s", a.URL.EscapedPath(), a.Status, http.StatusText(a.Status))
+	f.RetryAfter = retryafter.Of(a.Header)
+	return f
+}

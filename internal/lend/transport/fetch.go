@@ -1,0 +1,105 @@
+package transport
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/signedin/signedin/internal/page"
+	"github.com/signedin/signedin/session"
+)
+
+const (
+	fetchTimeout   = 10 * time.Second
+	maxPageBytes   = 8 << 20
+	maxPageHops    = 5
+	reuseValuesFor = time.Minute
+)
+
+// fetchedValues keeps the values that reads need, which would otherwise cost
+// each read a second request. A write always fetches its own.
+type fetchedValues struct {
+	mu     sync.Mutex
+	values map[session.Place]fetchedValue
+}
+
+type fetchedValue struct {
+	value    session.Secret
+	revision session.Revision
+	at       time.Time
+}
+
+func (f *fetchedValues) get(place session.Place, s *session.Session) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	v := f.values[place]
+	if v.revision.SameSignIn(s.Revision) && time.Since(v.at) < reuseValuesFor {
+		return v.value.Reveal()
+	}
+	return ""
+}
+
+func (f *fetchedValues) put(place session.Place, s *session.Session, value string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.values == nil {
+		f.values = map[session.Place]fetchedValue{}
+	}
+	f.values[place] = fetchedValue{session.NewSecret(value), s.Revision, time.Now()}
+}
+
+// fetch returns the value at place, or "".
+func (g *Signer) fetch(ctx context.Context, place session.Place, s *session.Session, afresh bool) (string, *session.Session) {
+	if value := g.fetched.get(place, s); value != "" && !afresh {
+		return value, s
+	}
+	u, err := url.Parse(place.URL)
+	if err != nil {
+		return "", s
+	}
+	accept := "text/html, */*;q=0.8"
+	if place.Area == session.AreaJSON {
+		accept = "application/json"
+	}
+	header, body, s := g.get(ctx, u, accept, s)
+	value := page.Value(place, header, body)
+	g.fetched.put(place, s, value)
+	return value, s
+}
+
+// openSite gets the site's first page, for the cookies that it sets.
+func (g *Signer) openSite(ctx context.Context, s *session.Session) *session.Session {
+	_, _, s = g.get(ctx, s.URL, "text/html, */*;q=0.8", s)
+	return s
+}
+
+// get returns a 2xx answer, or nothing. It follows redirects within the site,
+// but none to the login page, whose token would be a guest's.
+func (g *Signer) get(ctx context.Context, u *url.URL, accept string, s *session.Session) (http.Header, []byte, *session.Session) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	for hops := 0; hops < maxPageHops && u != nil && s.Covers(u); hops++ {
+		req := (&http.Request{Method: http.MethodGet, URL: u, Header: http.Header{"Accept": {accept}}}).WithContext(ctx)
+		addHeld(req, s)
+		resp, err := g.Base.RoundTrip(req)
+		if err != nil {
+			break
+		}
+		body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes))
+		_ = resp.Body.Close()
+		if signOf(resp, u, s) >= unauthorized {
+			break
+		}
+		if lines := resp.Header["Set-Cookie"]; len(lines) > 0 {
+			s = g.Report(ctx, s, u, lines)
+		}
+		if err == nil && resp.StatusCode/100 == 2 {
+			return resp.Header, body, s
+		}
+		u = redirectOf(resp, u)
+	}
+	return nil, nil, s
+}

@@ -1,0 +1,65 @@
+package site
+
+import (
+	"time"
+
+	"github.com/signedin/signedin/session"
+)
+
+// Kind names the verifier of a site.
+type Kind string
+
+// The kinds. Only package auth tells them apart.
+const (
+	KindBetterAuth Kind = "better-auth"
+	KindProbe      Kind = "probe"
+)
+
+// Recipe is what was learned of a site. It holds no secret, and nothing changes
+// it once it is made. Its JSON form is part of the store's format, and is what
+// "signedin explain --json" prints. The zero value has learned nothing.
+type Recipe struct {
+	Kind      Kind      `json:"kind,omitempty"`
+	LearnedAt time.Time `json:"learned_at,omitzero"`
+	// Basis is the Site.Basis that it was learned under.
+	Basis string `json:"basis,omitempty"`
+
+	AuthURL string `json:"auth_url,omitempty"` // better-auth's base address
+	Probe   Probe  `json:"probe,omitzero"`
+
+	// Carriers are the values without which the site sees a stranger. The first is the token.
+	Carriers []session.Place `json:"carriers,omitempty"`
+	// Withheld names the app's own cookies that only ever seed a browser.
+	Withheld []string         `json:"withheld,omitempty"`
+	Headers  []session.Header `json:"headers,omitempty"`
+	// AnyAgent is set when the site is known not to tie a session to its User-Agent.
+	AnyAgent bool `json:"any_agent,omitempty"`
+
+	// FormURL is the page that showed the form, or the button that led to it.
+	FormURL string `json:"form_url,omitempty"`
+	// LoginURL is where the site redirects strangers, with only the part of the
+	// query that names that page. It is empty if members are sent there too.
+	LoginURL string `json:"login_url,omitempty"`
+	// SignInURL is where the password was sent.
+	SignInURL string   `json:"sign_in_url,omitempty"`
+	SignOut   *Request `json:"sign_out,omitempty"`
+	Renewal   *Request `json:"renewal,omitempty"`
+
+	// TrustFor and CheckEvery are zero where the defaults suit.
+	TrustFor   time.Duration `json:"trust_for_ns,omitempty"`
+	CheckEvery time.Duration `json:"check_every_ns,omitempty"`
+
+	// Notes are advice for the person, such as an origin to list.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Probe is a request that a member and a stranger get different answers to.
+type Probe struct {
+	URL string `json:"url"`
+}
+
+// Request is a request that the site's page makes, and that the daemon can make without it.
+type Request struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+}

@@ -1,0 +1,40 @@
+// Package upstream holds the connections to sites, which checks and lent
+// requests share.
+package upstream
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net/http"
+	"sync"
+	"time"
+)
+
+var byRoots sync.Map // PEM text to its *http.Transport
+
+// Trusting returns the transport for sites that trust roots, which is PEM text,
+// besides the system's. It verifies TLS and leaves bodies as they are.
+func Trusting(roots string) *http.Transport {
+	t, ok := byRoots.Load(roots)
+	if !ok {
+		t, _ = byRoots.LoadOrStore(roots, newTransport(roots))
+	}
+	return t.(*http.Transport)
+}
+
+func newTransport(roots string) *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.DisableCompression = true
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
+	t.IdleConnTimeout = 30 * time.Second
+	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second} // finds a connection that a suspend killed
+	if roots != "" {
+		pool, err := x509.SystemCertPool()
+		if err != nil {
+			pool = x509.NewCertPool()
+		}
+		pool.AppendCertsFromPEM([]byte(roots))
+		t.TLSClientConfig = &tls.Config{RootCAs: pool}
+	}
+	return t
+}
