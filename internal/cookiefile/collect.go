@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -27,6 +29,7 @@ type place struct {
 type cookieKey struct {
 	name, domain, path, partition string
 	hostOnly                      bool
+	port                          uint16
 }
 
 // collector takes the cookies that a format's reader finds, and holds on to the
@@ -39,6 +42,9 @@ type collector struct {
 	cookies []session.Cookie
 	index   map[cookieKey]int
 	tooMany bool
+
+	items     []session.Item
+	userAgent string
 
 	foreign, expired int
 	faults           int
@@ -66,7 +72,7 @@ func (col *collector) add(at place, c session.Cookie) {
 		return
 	}
 	// A header does not give the paths that tell its cookies of one name apart.
-	key := cookieKey{c.Name, c.Domain, c.Path, c.Partition, c.HostOnly}
+	key := cookieKey{c.Name, c.Domain, c.Path, c.Partition, c.HostOnly, c.Port}
 	switch i, seen := col.index[key]; {
 	case c.Expired(col.now):
 		col.expired++
@@ -100,7 +106,7 @@ func (col *collector) result() (Import, error) {
 	case col.tooMany:
 		return Import{}, session.Errorf(session.ErrTooLarge, "the input holds over %d cookies for %s", session.MaxCookies, host).
 			WithHint("clear the site's cookies in the browser, then %s", again)
-	case len(col.cookies) > 0:
+	case len(col.cookies) > 0, len(col.items) > 0:
 	case col.expired > 0:
 		return Import{}, badInput("every cookie for %s has expired", host).WithHint("%s", again)
 	case col.faults > 0:
@@ -124,7 +130,17 @@ func (col *collector) result() (Import, error) {
 			warnings = append(warnings, fmt.Sprintf("there is no cookie for %s, so the next sign-in there starts afresh", host))
 		}
 	}
-	return Import{Credential: site.Credential{Jar: session.NewJar(col.cookies...)}, Format: col.format, Warnings: warnings}, nil
+	found := site.Credential{Jar: session.NewJar(col.cookies...), Storage: session.NewStorage(col.items...).Limited()}
+	if col.format == formatJSON && isOwnAgent(col.userAgent) {
+		found.UserAgent = col.userAgent
+	}
+	return Import{Credential: found, Format: col.format, Warnings: warnings}, nil
+}
+
+// isOwnAgent reports whether signedin itself signed in with this User-Agent.
+// It never takes on another program's.
+func isOwnAgent(agent string) bool {
+	return strings.HasPrefix(agent, "signedin/") && httpguts.ValidHeaderFieldValue(agent)
 }
 
 // needsSecure reports whether browsers refuse a cookie of this name unless it is Secure.

@@ -110,7 +110,12 @@ func (col *collector) readDocument(dec *json.Decoder, body string) (found bool, 
 		if key, err = dec.Token(); err != nil {
 			break
 		}
-		if key != "cookies" || !strings.HasPrefix(strings.TrimLeft(body[dec.InputOffset():], ": \t\r\n"), "[") {
+		if key == "storage" {
+			err = col.readOwnStorage(dec)
+			found = found || len(col.items) > 0
+		} else if key == "user_agent" {
+			err = dec.Decode(&col.userAgent)
+		} else if key != "cookies" || !strings.HasPrefix(strings.TrimLeft(body[dec.InputOffset():], ": \t\r\n"), "[") {
 			err = dec.Decode(&skipped)
 		} else if _, err = dec.Token(); err == nil {
 			found, err = true, col.readList(dec, body)
@@ -159,4 +164,17 @@ func (col *collector) addPlain(at place, source string) {
 		return
 	}
 	col.add(at, plain.Cookie())
+}
+
+func (col *collector) readOwnStorage(dec *json.Decoder) error {
+	var plain []session.PlainItem
+	if err := dec.Decode(&plain); err != nil {
+		return err
+	}
+	storage, err := session.StorageOf(plain)
+	if err != nil {
+		return err
+	}
+	col.format, col.items = formatJSON, storage.Filter(col.site.KeepsItem).Items()
+	return nil
 }
