@@ -63,7 +63,8 @@ func (c *Client) Start(ctx context.Context, choice Choice, prompt string, images
 	}
 	request.Source.Type = "home"
 	for _, image := range images {
-		request.Messages = append(request.Messages, item{"image", "/api/assets/" + url.PathEscape(image.ID), image.MediaType})
+		address := "/api/assets/" + url.PathEscape(image.ID)
+		request.Messages = append(request.Messages, item{Type: "image", Content: address, MediaType: image.MediaType})
 	}
 	data, err := json.Marshal(request, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -76,15 +77,14 @@ func (c *Client) Start(ctx context.Context, choice Choice, prompt string, images
 	if err != nil {
 		return nil, c.notStarted(ctx, err)
 	}
-	turn := &Turn{client: c, path: "/api/sessions/" + url.PathEscape(chat.ID), model: choice.name, asked: choice.model}
-	if chat.Downgraded || chat.Effective != "" && choice.model != "" && chat.Effective != choice.model {
-		turn.model, turn.asked = cmp.Or(printable(chat.Effective), unnamedModel), chat.Effective
+	model := choice.answering
+	if chat.Downgraded {
+		model.substitute(chat.Effective)
+	} else {
+		model.observe(chat.Effective)
 	}
-	return turn, nil
+	return &Turn{client: c, path: "/api/sessions/" + url.PathEscape(chat.ID), model: model}, nil
 }
-
-// unnamedModel is reported when the site substitutes a model and does not say which.
-const unnamedModel = "unknown"
 
 func (c *Client) notStarted(ctx context.Context, err error) error {
 	if ctx.Err() == nil && !unsent(err) {
@@ -92,7 +92,8 @@ func (c *Client) notStarted(ctx context.Context, err error) error {
 			WithHint("it was not tried again, since that could bill twice; look at the site's list of chats")
 		return c.orNoCredit(ctx, unclear)
 	}
-	if err = c.failed(ctx, "create a chat", err); errors.Is(err, ErrRefused) {
+	err = c.failed(ctx, "create a chat", err)
+	if errors.Is(err, ErrRefused) {
 		return c.orNoCredit(ctx, err)
 	}
 	return err

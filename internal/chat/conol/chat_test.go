@@ -119,7 +119,8 @@ func TestChoose(t *testing.T) {
 			c, _ := start(t, conoltest.Options{})
 			c.site.Aliases = map[string]string{"tiny": conoltest.SmallModel, "gpt-4o": "cog-pro"}
 			got, err := c.Choose(t.Context(), test.name, test.effort, test.images)
-			if got.name = ""; err != nil || got != test.want {
+			got.answering = answering{}
+			if err != nil || !reflect.DeepEqual(got, test.want) {
 				t.Errorf("got %+v, %v, want %+v", got, err, test.want)
 			}
 		})
@@ -207,4 +208,28 @@ func TestImages(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
+}
+
+func TestASubstituteThatShowsOnlyInTheUsage(t *testing.T) {
+	for _, name := range []string{"cog-fast", "cog-pro", "team", conoltest.SmallModel} {
+		for quiet, want := range map[bool]string{false: name, true: conoltest.Substitute} {
+			bubble(t, name+" answered by "+want, func(t *testing.T) {
+				c, _ := start(t, conoltest.Options{QuietSubstitute: quiet})
+				if got, err := ask(t.Context(), c, name); err != nil || got.model != want {
+					t.Errorf("got %q, %v", got.model, err)
+				}
+			})
+		}
+	}
+}
+
+func TestAPresetNeedsNoCatalogue(t *testing.T) {
+	for _, status := range []int{401, 404, 500} {
+		bubble(t, http.StatusText(status), func(t *testing.T) {
+			c, _ := start(t, conoltest.Options{Intercept: canned("/api/agent-servers", status, "")})
+			if got, err := ask(t.Context(), c, "cog-fast"); err != nil || got.model != "cog-fast" {
+				t.Errorf("got %q, %v", got.model, err)
+			}
+		})
+	}
 }

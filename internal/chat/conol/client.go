@@ -18,12 +18,17 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/signedin/signedin/internal/chat/memory"
 )
 
 const (
 	// maxReply bounds the body of every reply but the stream.
 	maxReply = 8 << 20
-	// callTimeout bounds those calls. It leaves room for a sign-in on the way.
+	// maxObjects bounds the objects in a reply or an event. An object takes far
+	// more room decoded than it does on the wire.
+	maxObjects = 250_000
+	// callTimeout bounds every call but the stream. It leaves room for a sign-in on the way.
 	callTimeout = 2 * time.Minute
 )
 
@@ -68,7 +73,8 @@ func (c *Client) open(ctx context.Context, path, accept string, p payload) (io.R
 	if p.mediaType != "" {
 		method = http.MethodPost
 	}
-	req, err := http.NewRequestWithContext(ctx, method, c.site.URL.Scheme+"://"+c.site.URL.Host+path, bytes.NewReader(p.data))
+	address := c.site.URL.Scheme + "://" + c.site.URL.Host + path
+	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(p.data))
 	if err != nil {
 		return nil, err
 	}
@@ -98,11 +104,13 @@ type gzipBody struct {
 	inflated *gzip.Reader
 }
 
-func (b *gzipBody) Read(p []byte) (n int, err error) {
+func (b *gzipBody) Read(p []byte) (int, error) {
 	if b.inflated == nil {
-		if b.inflated, err = gzip.NewReader(b.ReadCloser); err != nil {
+		inflated, err := gzip.NewReader(b.ReadCloser)
+		if err != nil {
 			return 0, err
 		}
+		b.inflated = inflated
 	}
 	return b.inflated.Read(p)
 }
@@ -117,14 +125,29 @@ func call[T any](ctx context.Context, c *Client, path string, p payload) (T, err
 		return reply, err
 	}
 	defer body.Close()
-	data, err := io.ReadAll(io.LimitReader(body, maxReply))
+	var hold memory.Hold
+	defer hold.Release()
+	data, err := hold.ReadAll(ctx, io.LimitReader(body, maxReply))
 	if err != nil {
+		return reply, err
+	}
+	objects := countObjects(data)
+	if objects > maxObjects {
+		return reply, errUnreadable
+	}
+	if err := hold.Grow(ctx, memory.ToDecode(data, objects)); err != nil {
 		return reply, err
 	}
 	if decode(data, &reply) != nil {
 		return reply, errUnreadable
 	}
 	return reply, nil
+}
+
+// countObjects returns an upper bound on the structs that data decodes to. A
+// null counts, since in a list of objects it stands for an empty one.
+func countObjects(data []byte) int {
+	return bytes.Count(data, []byte("{")) + bytes.Count(data, []byte("null"))
 }
 
 // decode reads JSON as a browser would: half a surrogate pair or a repeated

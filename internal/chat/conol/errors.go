@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/internal/retryafter"
 	"github.com/signedin/signedin/session"
 )
@@ -46,7 +47,8 @@ func newStatusError(status int, header http.Header, body io.Reader) *statusError
 		e.retryAt = time.Now().Add(wait)
 	}
 	var said complaint
-	if data, err := io.ReadAll(io.LimitReader(body, 16<<10)); err == nil && decode(data, &said) == nil {
+	data, err := io.ReadAll(io.LimitReader(body, 16<<10))
+	if err == nil && decode(data, &said) == nil {
 		e.reason = said.reason()
 	}
 	return e
@@ -75,7 +77,9 @@ func (c complaint) reason() string {
 		Message string `json:"message"`
 	}
 	// Each stays empty unless it has that shape.
-	_, _, _ = decode(c.Message, &message), decode(c.Error, &flat), decode(c.Error, &nested)
+	_ = decode(c.Message, &message)
+	_ = decode(c.Error, &flat)
+	_ = decode(c.Error, &nested)
 	return printable(cmp.Or(message, flat, nested.Message))
 }
 
@@ -143,6 +147,9 @@ func unsent(err error) bool {
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return true
+	}
+	if errors.Is(err, memory.ErrBusy) || errors.Is(err, session.ErrTooLarge) {
+		return false // The site replied, and there was no room for the reply.
 	}
 	// The transport had no session to send, or none to replace a refused one.
 	e, ok := errors.AsType[*session.Error](err)

@@ -3,6 +3,7 @@ package conol
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"hash/maphash"
 	"io"
@@ -11,18 +12,15 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/signedin/signedin/internal/chat/memory"
 )
 
-const (
-	// maxEvent bounds one line of the stream, which can hold the whole prompt,
-	// and the whole answer twice.
-	maxEvent = 32 << 20
-	// maxObjects bounds its opening braces: an object takes far more room
-	// decoded than it does on the wire.
-	maxObjects = 1 << 20
-)
+// maxEvent bounds one line of the stream, which can hold the whole prompt, and
+// the whole answer twice.
+const maxEvent = 32 << 20
 
-var errEventTooLarge = errors.New("an event is over the limit of 32 MiB or a million objects")
+var errEventTooLarge = errors.New("an event is over the limit of 32 MiB or 250,000 objects")
 
 // The types of event that are acted on. The last is this package's own.
 const (
@@ -33,10 +31,11 @@ const (
 )
 
 type event struct {
-	Type   string  `json:"type"`
-	From   int     `json:"from"` // the position of the first stage
-	Stages []stage `json:"stages"`
-	Usage  struct {
+	Type    string  `json:"type"`
+	From    int     `json:"from"`    // the position of the first stage
+	LogFrom int     `json:"logFrom"` // the position of that stage's first log entry
+	Stages  []stage `json:"stages"`
+	Usage   struct {
 		Tokens float64 `json:"usedTokens"`
 		Model  string  `json:"modelId"`
 	} `json:"contextUsage"`
@@ -46,7 +45,6 @@ type event struct {
 
 type stage struct {
 	ID      string     `json:"id"`
-	LogFrom int        `json:"logFrom"` // the position of the first log entry
 	Logs    []snapshot `json:"logs"`
 	Preview []snapshot `json:"preview"`
 }
@@ -70,17 +68,19 @@ func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if _, err := dec.ReadToken(); err != nil {
 		return err
 	}
-	var texts []string
+	var joined strings.Builder
 	for dec.PeekKind() != ']' {
 		text, err := readPart(dec)
 		if err != nil {
 			return err
 		}
-		if text != "" {
-			texts = append(texts, text)
+		if joined.Len() == 0 && dec.PeekKind() == ']' {
+			*c = content(text) // A lone part, which is the usual case, is not copied.
+			break
 		}
+		joined.WriteString(text)
+		*c = content(joined.String())
 	}
-	*c = content(strings.Join(texts, ""))
 	_, err := dec.ReadToken()
 	return err
 }
@@ -110,6 +110,7 @@ type eventReader struct {
 	in      *bufio.Reader
 	seed    maphash.Seed
 	line    []byte
+	hold    memory.Hold  // for the largest line so far, and its event
 	midLine *atomic.Bool // set while part of a line has come and the rest has not
 }
 
@@ -118,17 +119,15 @@ func newEventReader(r io.Reader, seed maphash.Seed, midLine *atomic.Bool) *event
 }
 
 // next returns io.EOF only if the stream ended between events.
-func (r *eventReader) next() (event, error) {
+func (r *eventReader) next(ctx context.Context) (event, error) {
 	for {
-		line, err := r.readLine()
-		if err != nil && (!errors.Is(err, io.EOF) || len(line) == 0) {
+		line, err := r.readLine(ctx)
+		unended := errors.Is(err, io.EOF) && len(line) > 0
+		if err != nil && !unended {
 			return event{}, err
 		}
-		if len(line) > maxObjects && bytes.Count(line, []byte("{")) > maxObjects {
-			return event{}, errEventTooLarge
-		}
 		ev, ok := parseEvent(line)
-		if err != nil && ev.Type == eventGarbled {
+		if unended && ev.Type == eventGarbled {
 			return event{}, io.ErrUnexpectedEOF
 		}
 		if ok {
@@ -138,24 +137,52 @@ func (r *eventReader) next() (event, error) {
 	}
 }
 
-// readLine returns a slice that the next call overwrites.
-func (r *eventReader) readLine() ([]byte, error) {
+// readLine returns a line that there is room to decode. The next call overwrites it.
+func (r *eventReader) readLine(ctx context.Context) ([]byte, error) {
 	if _, err := r.in.Peek(1); err != nil {
 		return nil, err
 	}
 	r.midLine.Store(true)
 	defer r.midLine.Store(false)
 	r.line = r.line[:0]
-	for {
-		piece, err := r.in.ReadSlice('\n')
-		if len(r.line)+len(piece) > maxEvent {
-			return nil, errEventTooLarge
-		}
-		r.line = append(r.line, piece...)
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return r.line, err
+	readErr := bufio.ErrBufferFull
+	for errors.Is(readErr, bufio.ErrBufferFull) {
+		var piece []byte
+		piece, readErr = r.in.ReadSlice('\n')
+		if err := r.extendLine(ctx, piece); err != nil {
+			return nil, err
 		}
 	}
+	objects := countObjects(r.line)
+	if objects > maxObjects {
+		return nil, errEventTooLarge
+	}
+	if err := r.hold.Grow(ctx, memory.ToDecode(r.line, objects)); err != nil {
+		return nil, err
+	}
+	return r.line, readErr
+}
+
+func (r *eventReader) extendLine(ctx context.Context, piece []byte) error {
+	size := len(r.line) + len(piece)
+	if size > maxEvent {
+		return errEventTooLarge
+	}
+	if err := r.hold.Grow(ctx, memory.Copies*size); err != nil {
+		return err
+	}
+	if size > cap(r.line) {
+		// Doubling leaves a quarter of the garbage that append's smaller steps would.
+		r.line = append(make([]byte, 0, min(2*size, maxEvent)), r.line...)
+	}
+	r.line = append(r.line, piece...)
+	return nil
+}
+
+// close gives back the reader's memory.
+func (r *eventReader) close() {
+	r.line = nil
+	r.hold.Release()
 }
 
 // parseEvent reports false for a line that holds no event: a blank, a comment

@@ -47,6 +47,11 @@ type preset struct {
 	Multimodal string `json:"multimodal"`
 }
 
+// models returns the ids of the models that the preset stands for.
+func (p preset) models() []string {
+	return slices.DeleteFunc([]string{p.Text, p.Multimodal}, func(id string) bool { return id == "" })
+}
+
 func (cat *catalogue) model(name string) (model, bool) {
 	return find(cat.Models, func(m model) bool { return m.Name == name })
 }
@@ -61,6 +66,14 @@ func (cat *catalogue) offers(name string) bool {
 	return isModel || isPreset || slices.Contains(presets(), name)
 }
 
+// serves reports whether cat, which may be nil, is recent and has want, which may be empty.
+func (cat *catalogue) serves(want string) bool {
+	if cat == nil || time.Since(cat.read) >= catalogueTTL {
+		return false
+	}
+	return want == "" || cat.offers(want)
+}
+
 func find[T any](list []T, match func(T) bool) (found T, ok bool) {
 	if i := slices.IndexFunc(list, match); i >= 0 {
 		return list[i], true
@@ -72,7 +85,7 @@ func find[T any](list []T, match func(T) bool) (found T, ok bool) {
 // Only one client has reported this route, so a site that lacks it, or answers
 // in another shape, gives an empty catalogue and no error.
 func (c *Client) readCatalogue(ctx context.Context, want string) (*catalogue, error) {
-	if cat := c.catalogue.Load(); cat != nil && time.Since(cat.read) < catalogueTTL && (want == "" || cat.offers(want)) {
+	if cat := c.catalogue.Load(); cat.serves(want) {
 		return cat, nil
 	}
 	servers, err := call[[]struct {
@@ -82,7 +95,8 @@ func (c *Client) readCatalogue(ctx context.Context, want string) (*catalogue, er
 		} `json:"capabilities"`
 	}](ctx, c, "/api/agent-servers", payload{})
 	status, replied := errors.AsType[*statusError](err)
-	if replied && status.status != http.StatusUnauthorized || errors.Is(err, errUnreadable) {
+	lacking := replied && status.status != http.StatusUnauthorized
+	if lacking || errors.Is(err, errUnreadable) {
 		return &catalogue{}, nil
 	}
 	if replied {
@@ -93,8 +107,10 @@ func (c *Client) readCatalogue(ctx context.Context, want string) (*catalogue, er
 	}
 	cat := &catalogue{read: time.Now()}
 	for _, server := range servers {
+		name := server.Capabilities.DefaultAgent
 		for i, agent := range server.Capabilities.Agents {
-			if name := server.Capabilities.DefaultAgent; agent.Name == name || name == "" && i == 0 {
+			defaultByOrder := name == "" && i == 0
+			if agent.Name == name || defaultByOrder {
 				cat.Models = append(cat.Models, agent.Models...)
 				cat.Presets = append(cat.Presets, agent.Presets...)
 			}
@@ -102,6 +118,18 @@ func (c *Client) readCatalogue(ctx context.Context, want string) (*catalogue, er
 	}
 	c.catalogue.Store(cat)
 	return cat, nil
+}
+
+// glanceAtCatalogue is for a chat that can do without the catalogue. It gives
+// an empty one after any failure, or a few seconds.
+func (c *Client) glanceAtCatalogue(ctx context.Context) *catalogue {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	cat, err := c.readCatalogue(ctx, "")
+	if err != nil {
+		return &catalogue{}
+	}
+	return cat
 }
 
 // aliases returns the predefined aliases, overlaid with the site file's.
@@ -139,7 +167,7 @@ func (c *Client) names(cat *catalogue) []string {
 
 // Choice is a model or a preset, and an effort that it supports.
 type Choice struct {
-	name                  string // as the caller wrote it
+	answering             // Its name is as the caller wrote it.
 	model, preset, effort string
 }
 
@@ -149,7 +177,8 @@ type Choice struct {
 // another model or not at all.
 func (c *Client) Choose(ctx context.Context, name, effort string, images bool) (Choice, error) {
 	if effort != "" && !slices.Contains(Efforts(), effort) {
-		return Choice{}, c.errorf(session.ErrBadRequest, "the effort %.40q is not one of %s", effort, strings.Join(Efforts(), ", "))
+		known := strings.Join(Efforts(), ", ")
+		return Choice{}, c.errorf(session.ErrBadRequest, "the effort %.40q is not one of %s", effort, known)
 	}
 	name = cmp.Or(name, DefaultModel)
 	aliases := c.aliases()
@@ -157,7 +186,8 @@ func (c *Client) Choose(ctx context.Context, name, effort string, images bool) (
 	target = cmp.Or(aliases[target], target) // an alias may name a predefined one
 	knownPreset := slices.Contains(presets(), target)
 	if knownPreset && effort == "" {
-		return Choice{name: name, preset: target}, nil
+		p, _ := c.glanceAtCatalogue(ctx).preset(target)
+		return Choice{answering: answering{name, p.models()}, preset: target}, nil
 	}
 	cat, err := c.readCatalogue(ctx, target)
 	if err != nil {
@@ -168,7 +198,7 @@ func (c *Client) Choose(ctx context.Context, name, effort string, images bool) (
 		if images {
 			behind = cmp.Or(p.Multimodal, p.Text)
 		}
-		return Choice{name: name, preset: target, effort: cat.effort(behind, effort)}, nil
+		return Choice{answering: answering{name, p.models()}, preset: target, effort: cat.effort(behind, effort)}, nil
 	}
 	m, listed := cat.model(target)
 	if !listed && len(cat.Models) > 0 {
@@ -178,7 +208,7 @@ func (c *Client) Choose(ctx context.Context, name, effort string, images bool) (
 	if images && len(m.Inputs) > 0 && !slices.Contains(m.Inputs, "image") {
 		return Choice{}, c.errorf(session.ErrBadRequest, "the model %q takes no images", target)
 	}
-	return Choice{name: name, model: target, effort: cat.effort(target, effort)}, nil
+	return Choice{answering: answering{name, []string{target}}, model: target, effort: cat.effort(target, effort)}, nil
 }
 
 // effort returns the named model's effort that is nearest to want; of two as

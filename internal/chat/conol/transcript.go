@@ -2,6 +2,8 @@ package conol
 
 import (
 	"errors"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -80,25 +82,21 @@ type transcript struct {
 	answers int // counts the snapshots of the answer, new or not
 }
 
-// apply appends to deltas what ev adds.
-func (t *transcript) apply(ev event, deltas []Delta) ([]Delta, error) {
+// apply returns the text that ev adds.
+func (t *transcript) apply(ev event) ([]Delta, error) {
+	var deltas []Delta
 	for i, st := range ev.Stages {
 		id := "id " + st.ID[:min(len(st.ID), maxStageID)]
 		if st.ID == "" {
 			id = strconv.Itoa(ev.From + i)
 		}
+		logFrom := 0
+		if i == 0 {
+			logFrom = ev.LogFrom // An event holds a tail of the chat, so its later stages are whole.
+		}
 		// Entries of one event are in order: none comes before the last logged.
 		after := [2]int{-1, -1}
-		for j, snap := range append(st.Logs[:len(st.Logs):len(st.Logs)], st.Preview...) {
-			kind, ok := snap.kind()
-			seen := sighting{entry{string(snap.Text), j < len(st.Logs)}, st.LogFrom + j}
-			if !seen.logged {
-				// A cut through a surrogate pair decodes as this, until the other half comes.
-				seen.text = strings.TrimSuffix(seen.text, string(utf8.RuneError))
-			}
-			if !ok || strings.TrimSpace(seen.text) == "" {
-				continue
-			}
+		for kind, seen := range st.sightings(logFrom) {
 			if kind == Answer {
 				t.answers++
 			}
@@ -107,7 +105,8 @@ func (t *transcript) apply(ev event, deltas []Delta) ([]Delta, error) {
 			if seen.logged {
 				after[kind] = at
 			}
-			if text := t.update(&t.threads[kind], tr, at, seen); text != "" {
+			text := t.update(&t.threads[kind], tr, at, seen)
+			if text != "" {
 				deltas = append(deltas, Delta{kind, text})
 			}
 			if t.size > maxText || t.entries > maxEntries {
@@ -118,12 +117,35 @@ func (t *transcript) apply(ev event, deltas []Delta) ([]Delta, error) {
 	return deltas, nil
 }
 
+// sightings yields the assistant's entries that have text, the logged ones first.
+func (st stage) sightings(logFrom int) iter.Seq2[Kind, sighting] {
+	return func(yield func(Kind, sighting) bool) {
+		for i, snap := range slices.Concat(st.Logs, st.Preview) {
+			seen := sighting{entry{text: string(snap.Text), logged: i < len(st.Logs)}, logFrom + i}
+			if !seen.logged {
+				// A cut through a surrogate pair decodes as this, until the other half comes.
+				seen.text = strings.TrimSuffix(seen.text, string(utf8.RuneError))
+			}
+			kind, ok := snap.kind()
+			if !ok || strings.TrimSpace(seen.text) == "" {
+				continue
+			}
+			if !yield(kind, seen) {
+				return
+			}
+		}
+	}
+}
+
 // kind reports false for the user's turn, and for the agent's own tool use.
 func (s snapshot) kind() (Kind, bool) {
-	if s.Type == "thinking" {
+	switch s.Type {
+	case "thinking":
 		return Thinking, s.Role == "assistant"
+	case "", "message", "text":
+		return Answer, s.Role == "assistant"
 	}
-	return Answer, s.Role == "assistant" && (s.Type == "" || s.Type == "message" || s.Type == "text")
+	return Answer, false
 }
 
 func (t *transcript) track(key trackKey) *track {
@@ -137,56 +159,6 @@ func (t *transcript) track(key trackKey) *track {
 		t.threads[key.kind].tracks = append(t.threads[key.kind].tracks, tr)
 	}
 	return tr
-}
-
-// place returns the index of the entry that seen is a version of, or
-// len(tr.entries) if it is new. after is the index of the event's previous
-// logged entry, or -1.
-func (tr *track) place(seen sighting, after int) int {
-	last := len(tr.entries) - 1
-	if at, ok := tr.logged[seen.position]; ok && seen.logged && at > after {
-		// An event may hold only the tail of the logs and not say so. Then
-		// every entry is at position 0, where the user's turn belongs.
-		if seen.position > 0 || resembles(tr.entries[at].text, seen.text) {
-			return at
-		}
-	}
-	// A preview may repeat the entry that was just logged; a log entry may not.
-	if last < 0 || seen.logged && after == last {
-		return last + 1
-	}
-	newest := tr.entries[last]
-	if next := after + 1; next < last && !overlaps(newest.text, seen.text) {
-		if text := tr.entries[next].text; strings.HasPrefix(text, seen.text) {
-			return next
-		}
-	}
-	switch {
-	case overlaps(newest.text, seen.text), sameButForSpace(newest.text, seen.text):
-		return last
-	case !newest.logged && (seen.logged || resembles(newest.text, seen.text)):
-		return last
-	}
-	return last + 1
-}
-
-// overlaps reports whether one of a and b begins with the other.
-func overlaps(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) }
-
-func sameButForSpace(old, text string) bool {
-	// The bound keeps a short snapshot from paying for a long entry.
-	return len(old) <= 2*len(text)+64 && strings.TrimSpace(old) == strings.TrimSpace(text)
-}
-
-// resembles reports whether text is more likely a version of old than the
-// start of a new entry, which would be short and begin in its own way.
-func resembles(old, text string) bool {
-	const enough = 32
-	n := 0
-	for n < min(len(old), len(text), enough) && old[n] == text[n] {
-		n++
-	}
-	return n == enough || n == len(text) || 2*n >= len(old) || n > 0 && len(text) >= len(old)
 }
 
 // update records seen as the entry at index at, and returns the text to give out.
@@ -211,13 +183,18 @@ func (t *transcript) update(th *thread, tr *track, at int, seen sighting) string
 		tr.drafts = max(tr.drafts, at)
 	}
 	added, grew := strings.CutPrefix(seen.text, e.text)
-	if grew && added == "" || !grew && (sameButForSpace(e.text, seen.text) || !finishing && strings.HasPrefix(e.text, seen.text)) {
+	stale := !finishing && strings.HasPrefix(e.text, seen.text)
+	respaced := !grew && sameButForSpace(e.text, seen.text)
+	if seen.text == e.text || stale || respaced {
 		return ""
 	}
 	t.size += len(seen.text) - len(e.text)
 	t.changes++
 	e.text = seen.text
-	if th.diverged = th.diverged || !grew || e != th.newest; th.diverged {
+	if !grew || e != th.newest {
+		th.diverged = true
+	}
+	if th.diverged {
 		return ""
 	}
 	return lead + added

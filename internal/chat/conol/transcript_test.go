@@ -1,6 +1,7 @@
 package conol
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -33,8 +34,8 @@ func assemble(stream io.Reader) (o outcome, diverged bool, err error) {
 	for err == nil {
 		var ev event
 		var deltas []Delta
-		if ev, err = events.next(); err == nil {
-			deltas, err = tr.apply(ev, nil)
+		if ev, err = events.next(context.Background()); err == nil {
+			deltas, err = tr.apply(ev)
 		}
 		for _, d := range deltas {
 			streamed[d.Kind].WriteString(d.Text)
@@ -103,6 +104,22 @@ func TestTranscript(t *testing.T) {
 	}
 }
 
+func TestOffsetsAreOnTheEvent(t *testing.T) {
+	tail := func(logFrom int, text string) string {
+		return strings.Replace(sketch(text), `"stages"`, fmt.Sprintf(`"from":0,"logFrom":%d,"stages"`, logFrom), 1)
+	}
+	for name, test := range map[string]struct{ stream, answer string }{
+		"the same place in two tails": {tail(0, "g: U, First part.") + tail(2, "g: U, Second part."), "First part.\n\nSecond part."},
+		"entries that begin alike":    {tail(1, "g: Part one.") + tail(2, "g: Part two."), "Part one.\n\nPart two."},
+		"an entry that is rewritten":  {tail(0, "g: U, Six.") + tail(1, "g: 7."), "7."},
+		"a later stage is whole":      {tail(1, "a: One.; b: U, Six.") + sketch("b: U, 7."), "One.\n\n7."},
+	} {
+		if got, _, _ := assemble(strings.NewReader(test.stream)); got.Answer != test.answer {
+			t.Errorf("%s: got %q, want %q", name, got.Answer, test.answer)
+		}
+	}
+}
+
 func TestOnlyTheAssistantsWordsAreTheAnswer(t *testing.T) {
 	got, _, _ := assemble(strings.NewReader(`{"type":"history_delta","stages":[{"id":"g","logs":[` +
 		`{"role":"user","content":"The prompt."},{"content":"No role."},{"role":"tool","content":"A result."},` +
@@ -142,7 +159,7 @@ func TestAnyAnswerInAnyPieces(t *testing.T) {
 
 func FuzzStream(f *testing.F) {
 	f.Add(sketch("g: U | Six") + sketch("g: U | Seven") + sketch("g: U, Seven. | Odd"))
-	f.Add(`{"from":1,"stages":[{"logFrom":2,"logs":[{"role":"assistant","type":"thinking","content":[{"text":"Hm."}]}]}]}`)
+	f.Add(`{"type":"history_delta","from":1,"logFrom":2,"stages":[{"logs":[{"role":"assistant","type":"thinking","content":[{"text":"Hm."}]}]}]}`)
 	f.Add(sketch("a: U, One | Two; b: | x") + "message\t{\"type\":\"error\",\"error\":\"x\"}\r\n[DONE]")
 	f.Fuzz(func(t *testing.T, stream string) {
 		whole, diverged, err := assemble(strings.NewReader(stream))
@@ -186,7 +203,7 @@ func BenchmarkLateEvent(b *testing.B) {
 			var tr transcript
 			take := func(line []byte) {
 				ev, _ := parseEvent(line)
-				if _, err := tr.apply(ev, nil); err != nil {
+				if _, err := tr.apply(ev); err != nil {
 					b.Fatal(err)
 				}
 			}

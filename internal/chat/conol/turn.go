@@ -3,14 +3,12 @@ package conol
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/maphash"
 	"io"
-	"path"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/session"
 )
 
@@ -32,6 +30,9 @@ const (
 
 	// maxRemembered bounds the hashes kept to recognise replayed events.
 	maxRemembered = 1 << 17
+	// perHash and perEntry are the memory that one of each takes.
+	perHash  = 48
+	perEntry = 1 << 10
 )
 
 // Turn is a chat that has been created, and whose answer has yet to be read.
@@ -39,10 +40,10 @@ const (
 type Turn struct {
 	client *Client
 	path   string
-	model  string // the name to report
-	asked  string // the model id that should answer; empty for a preset
+	model  answering
 
 	transcript transcript
+	hold       memory.Hold // for the transcript, and what the caller makes of it
 	tokens     int
 	garbled    bool // the latest snapshot could not be read
 
@@ -56,7 +57,7 @@ type Turn struct {
 
 // Model returns the name that was asked for, or else the id of the model that
 // the site put in its place.
-func (t *Turn) Model() string { return t.model }
+func (t *Turn) Model() string { return t.model.name }
 
 // Result is a finished turn.
 type Result struct {
@@ -74,7 +75,9 @@ type Result struct {
 // The deltas add up to the result, unless the site rewrites text. Then those of
 // that kind stop, and only the result has the final text.
 func (t *Turn) Read(ctx context.Context, emit func(Delta) error) (Result, error) {
-	t.seed, t.seen, t.lastNews = maphash.MakeSeed(), map[uint64]int{}, time.Now()
+	t.seed = maphash.MakeSeed()
+	t.seen = map[uint64]int{}
+	t.lastNews = time.Now()
 	limited, cancel := context.WithTimeout(ctx, turnTimeout)
 	defer cancel()
 	err := t.read(limited, emit)
@@ -97,21 +100,6 @@ func (t *Turn) Read(ctx context.Context, emit func(Delta) error) (Result, error)
 
 func (t *Turn) failf(format string, args ...any) error {
 	return t.client.errorf(ErrChatFailed, format, args...)
-}
-
-// arrival is what a connection gives: an event, or why there are no more.
-type arrival struct {
-	event event
-	err   error
-}
-
-// link is the state of the current connection, as its goroutine last left it.
-type link struct {
-	arrivals chan arrival
-	midLine  atomic.Bool
-	// current is set while what has been read is all that the site has sent:
-	// the stream is open, or it ended between events.
-	current atomic.Bool
 }
 
 func (t *Turn) read(ctx context.Context, emit func(Delta) error) error {
@@ -146,11 +134,14 @@ func (t *Turn) read(ctx context.Context, emit func(Delta) error) error {
 				continue
 			}
 			changes := t.transcript.changes
-			if done, err := t.take(a.event, emit); done || err != nil {
+			done, err := t.take(ctx, a.event, emit)
+			if done || err != nil {
 				return err
 			}
 			if t.transcript.changes != changes {
-				t.stopped, status, delay = 0, nil, firstReopen
+				t.stopped = 0
+				status = nil
+				delay = firstReopen
 				poll.Reset(pollEvery)
 			}
 
@@ -163,7 +154,7 @@ func (t *Turn) read(ctx context.Context, emit func(Delta) error) error {
 			workers.Go(func() { result <- t.client.isStopped(ctx, t.path) })
 
 		case stopped := <-status:
-			if t.quiet(stopped && l.current.Load() && !l.midLine.Load()) {
+			if t.quiet(stopped && l.caughtUp()) {
 				return nil
 			}
 			poll.Reset(pollEvery)
@@ -178,11 +169,14 @@ func (t *Turn) quiet(stopped bool) bool {
 		return false
 	}
 	t.stopped++
-	return t.stopped >= quietPollsEmpty || t.stopped >= quietPolls && t.transcript.answered()
+	if t.transcript.answered() {
+		return t.stopped >= quietPolls
+	}
+	return t.stopped >= quietPollsEmpty
 }
 
 // take acts on one event, and reports whether it ends the turn.
-func (t *Turn) take(ev event, emit func(Delta) error) (done bool, err error) {
+func (t *Turn) take(ctx context.Context, ev event, emit func(Delta) error) (done bool, err error) {
 	t.failures = 0
 	if first, again := t.seen[ev.hash]; !again {
 		t.lastNews = time.Now()
@@ -195,10 +189,7 @@ func (t *Turn) take(ev event, emit func(Delta) error) (done bool, err error) {
 	if ev.Usage.Tokens > 0 {
 		t.tokens = int(min(ev.Usage.Tokens, 1<<30))
 	}
-	// Some ids have a vendor's prefix in one place and not in another.
-	if used := ev.Usage.Model; used != "" && t.asked != "" && path.Base(used) != path.Base(t.asked) {
-		t.model, t.asked = printable(used), used
-	}
+	t.model.observe(ev.Usage.Model)
 	switch ev.Type {
 	case eventDone:
 		return true, nil
@@ -207,36 +198,51 @@ func (t *Turn) take(ev event, emit func(Delta) error) (done bool, err error) {
 	case eventGarbled:
 		t.garbled = true
 	case eventHistory:
-		answers := t.transcript.answers
-		deltas, err := t.transcript.apply(ev, nil)
-		if err != nil {
-			return false, t.failf("%v", err)
-		}
-		// Snapshots are cumulative, so a later one makes up for one that was lost.
-		t.garbled = t.garbled && t.transcript.answers == answers
-		for _, d := range deltas {
-			if err := emit(d); err != nil {
-				return false, err
-			}
-		}
+		return false, t.takeHistory(ctx, ev, emit)
 	}
 	return false, nil
 }
 
-// cut returns nil if the stream that ended with err is worth opening again.
-func (t *Turn) cut(err error) error {
-	if errors.Is(err, session.ErrNeedsLogin) || errors.Is(err, session.ErrBudgetSpent) || errors.Is(err, session.ErrUnknownSite) {
-		return session.AsError(err, session.ErrInternal)
+func (t *Turn) takeHistory(ctx context.Context, ev event, emit func(Delta) error) error {
+	answers := t.transcript.answers
+	deltas, err := t.transcript.apply(ev)
+	if err != nil {
+		return t.failf("%v", err)
 	}
-	status, replied := errors.AsType[*statusError](err)
-	t.failures++
-	if replied && !status.passing() || errors.Is(err, errEventTooLarge) || t.failures > maxReopens {
-		if errors.Is(err, io.EOF) {
-			err = errors.New("the stream keeps ending early")
+	// The text is copied here as it grows, and as often again by the caller.
+	size := 2*memory.Copies*t.transcript.size + perEntry*t.transcript.entries + perHash*len(t.seen)
+	if err := t.hold.Grow(ctx, size); err != nil {
+		return err
+	}
+	if t.transcript.answers > answers {
+		t.garbled = false // Snapshots are cumulative, so a later one makes up for one that was lost.
+	}
+	for _, d := range deltas {
+		if err := emit(d); err != nil {
+			return err
 		}
-		return t.failf("cannot read the answer: %v", cause(err))
 	}
 	return nil
+}
+
+// cut returns nil if the stream that ended with err is worth opening again.
+func (t *Turn) cut(err error) error {
+	if e, ok := errors.AsType[*session.Error](err); ok {
+		switch e.Code {
+		case session.ErrNeedsLogin, session.ErrBudgetSpent, session.ErrUnknownSite, session.ErrTooLarge, memory.ErrBusy:
+			return e
+		}
+	}
+	t.failures++
+	status, replied := errors.AsType[*statusError](err)
+	refused := replied && !status.passing()
+	if !refused && !errors.Is(err, errEventTooLarge) && t.failures <= maxReopens {
+		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the stream keeps ending early")
+	}
+	return t.failf("cannot read the answer: %v", cause(err))
 }
 
 func retryAfter(err error) time.Duration {
@@ -244,42 +250,4 @@ func retryAfter(err error) time.Duration {
 		return time.Until(status.retryAt)
 	}
 	return 0
-}
-
-// stream opens a chat's stream once, and sends l all that comes of it.
-func (c *Client) stream(ctx context.Context, chat string, seed maphash.Seed, l *link) {
-	send := func(a arrival) bool {
-		select {
-		case l.arrivals <- a:
-			return a.err == nil
-		case <-ctx.Done():
-			return false
-		}
-	}
-	body, err := c.open(ctx, chat+"/messages?logDeltas=1", "text/event-stream", payload{})
-	l.current.Store(err == nil)
-	if err != nil {
-		send(arrival{err: err})
-		return
-	}
-	defer body.Close()
-	events := newEventReader(body, seed, &l.midLine)
-	for {
-		ev, err := events.next()
-		if err != nil && !errors.Is(err, io.EOF) {
-			l.current.Store(false)
-			err = fmt.Errorf("the stream was cut: %w", err)
-		}
-		if !send(arrival{ev, err}) {
-			return
-		}
-	}
-}
-
-// isStopped reports false if it cannot tell.
-func (c *Client) isStopped(ctx context.Context, chat string) bool {
-	state, err := call[struct {
-		Status string `json:"status"`
-	}](ctx, c, chat, payload{})
-	return err == nil && state.Status == "stopped"
 }

@@ -108,8 +108,8 @@ func TestDoneEndsTheTurnWithoutAPoll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, server := start(t, conoltest.Options{})
 		wantAnswer(t, c, "Seven.", "")
-		if n := server.Requests(""); n != 2 {
-			t.Errorf("%d requests, want only the creation and the stream", n)
+		if n := server.Requests(""); n != 3 {
+			t.Errorf("%d requests, want only the catalogue, the creation and the stream", n)
 		}
 	})
 }
@@ -211,7 +211,8 @@ func TestFailedTurns(t *testing.T) {
 		"stream stays empty": {options: conoltest.Options{Intercept: streamStatus(200)}, code: ErrChatFailed, text: "keeps ending early"},
 		"last event garbled": {reply: conoltest.Reply{Events: []string{said("Sev"), said(`Seven\`)}}, code: ErrChatFailed, text: "may be incomplete"},
 		"event too long":     {reply: conoltest.Reply{Events: []string{strings.Repeat(" ", maxEvent)}}, code: ErrChatFailed, text: "over the limit of 32 MiB"},
-		"too many objects":   {reply: conoltest.Reply{Events: []string{strings.Repeat("{},", maxObjects+1)}}, code: ErrChatFailed, text: "a million objects"},
+		"too many objects":   {reply: conoltest.Reply{Events: []string{strings.Repeat("{},", maxObjects+1)}}, code: ErrChatFailed, text: "250,000 objects"},
+		"too many nulls":     {reply: conoltest.Reply{Events: []string{strings.Repeat("null,", maxObjects+1)}}, code: ErrChatFailed, text: "250,000 objects"},
 		"answer too long":    {reply: conoltest.Reply{Events: []string{said(strings.Repeat("x", maxText+1))}}, code: ErrChatFailed, text: "over the limit of 8 MiB"},
 	} {
 		bubble(t, name, func(t *testing.T) {

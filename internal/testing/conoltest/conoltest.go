@@ -19,8 +19,8 @@ import (
 const (
 	SmallModel   = "vendor/small-1"   // text only; efforts low and high
 	VisionModel  = "vision-1"         // takes images; no efforts
-	PremiumModel = "premium-1"        // not in the plan
-	Substitute   = "claude-haiku-4-5" // answers in place of any model that is not
+	PremiumModel = "premium-1"        // in the plan only through the preset "pro"
+	Substitute   = "claude-haiku-4-5" // answers in place of any model that is not in the plan
 	// CatalogueKey is an API key in the catalogue, which must go nowhere.
 	CatalogueKey = "sk-catalogue-secret"
 	// ContextTokens is the usage of every chat.
@@ -73,6 +73,8 @@ type Options struct {
 	Close        bool // the stream is closed after the last event
 	CutEvery     int  // the connection breaks, in mid-line, after this many new events
 	Replay       bool // a reopened stream starts from the first event, not the latest
+
+	QuietSubstitute bool // every chat gets Substitute, and only contextUsage shows it
 
 	NoCatalogue bool
 	NoCredit    bool
@@ -202,17 +204,23 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case reply.Lost:
 		panic(http.ErrAbortHandler)
-	case c.answeringModel() == Substitute:
+	case s.options.answeringModel(c) == Substitute && !s.options.QuietSubstitute:
 		answer(w, http.StatusCreated, `{"sessionId":"s%d","modelDowngraded":true,"effectiveModel":%q}`, id, Substitute)
 	default:
 		answer(w, http.StatusCreated, `{"sessionId":"s%d"}`, id)
 	}
 }
 
-func (c Chat) answeringModel() string {
+func (o *Options) answeringModel(c Chat) string {
 	switch {
+	case o.QuietSubstitute:
+		return Substitute
 	case c.Model == SmallModel, c.Model == VisionModel:
 		return c.Model
+	case c.Preset == "pro":
+		return PremiumModel
+	case c.Preset == "flash" && len(c.Images) > 0:
+		return VisionModel
 	case c.Model == "" && c.Preset != "ultra":
 		return SmallModel
 	}

@@ -107,18 +107,21 @@ func (o *Options) event(c *chat, m moment, tail Tail) string {
 	if tail != Whole {
 		from, logFrom = len(m.stages)-1, m.logFrom
 	}
-	var top, inStage string
+	top := ""
 	if tail == WithOffsets {
-		top, inStage = fmt.Sprintf(`"from":%d,`, from), fmt.Sprintf(`"logFrom":%d,`, logFrom)
+		top = fmt.Sprintf(`"from":%d,"logFrom":%d,`, from, logFrom)
 	}
 	if !o.NoUsage {
-		top += fmt.Sprintf(`"contextUsage":{"usedTokens":%d,"contextWindow":200000,"modelId":%q},`, ContextTokens, c.answeringModel())
+		const usage = `"contextUsage":{"usedTokens":%d,"contextWindow":200000,"modelId":%q},`
+		top += fmt.Sprintf(usage, ContextTokens, o.answeringModel(c.Chat))
 	}
 	var stages []string
 	for i, st := range m.stages[from:] {
-		stages = append(stages, fmt.Sprintf(`{"id":"g%d",%s"logs":%s,"preview":%s}`, from+i, inStage, o.entries(st.logs[logFrom:]), o.entries(st.preview)))
+		logs, preview := o.entries(st.logs[logFrom:]), o.entries(st.preview)
+		stages = append(stages, fmt.Sprintf(`{"id":"g%d","logs":%s,"preview":%s}`, from+i, logs, preview))
 	}
-	return `{"type":"history_delta","runtimeVersion":"stand-in",` + top + `"stages":[` + strings.Join(stages, ",") + `]}`
+	const event = `{"type":"history_delta","runtimeVersion":"stand-in",%s"stages":[%s]}`
+	return fmt.Sprintf(event, top, strings.Join(stages, ","))
 }
 
 func (o *Options) frame(event string) string {
@@ -150,7 +153,12 @@ func (o *Options) sender(w http.ResponseWriter) (send func(string), end func()) 
 	w.Header().Set("Content-Encoding", "gzip")
 	flush()
 	zw := gzip.NewWriter(w)
-	return func(text string) { _, _ = io.WriteString(zw, text); _ = zw.Flush(); flush() }, func() { _ = zw.Close() }
+	send = func(text string) {
+		_, _ = io.WriteString(zw, text)
+		_ = zw.Flush()
+		flush()
+	}
+	return send, func() { _ = zw.Close() }
 }
 
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, c *chat) {

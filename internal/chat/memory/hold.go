@@ -1,0 +1,88 @@
+package memory
+
+import (
+	"context"
+	"io"
+	"unicode/utf8"
+)
+
+const (
+	// Copies is how often a text is in memory while it is worked on: as it came,
+	// decoded, and written out again.
+	Copies = 3
+	// perValue is what one decoded JSON value can take, beside its text.
+	perValue = 256
+	// allowance is the part of each Hold that the base of its claim covers. So a
+	// small reply never waits.
+	allowance = 32 << 10
+)
+
+// Hold is the part of a request's claim that stands for one thing, such as a
+// buffer. The zero value holds nothing. It is for one goroutine.
+type Hold struct {
+	claim *Claim
+	taken int
+}
+
+// Grow makes the hold at least size bytes, and waits for them if it must. Its
+// error is ErrBusy, session.ErrTooLarge or the context's. Under a context that
+// has no claim, it does nothing.
+func (h *Hold) Grow(ctx context.Context, size int) error {
+	more := size - allowance - h.taken
+	if more <= 0 {
+		return nil
+	}
+	claim, ok := ctx.Value(claimKey{}).(*Claim)
+	if !ok {
+		return nil
+	}
+	if err := claim.take(ctx, more); err != nil {
+		return err
+	}
+	h.claim = claim
+	h.taken += more
+	return nil
+}
+
+// Shrink makes the hold at most size bytes.
+func (h *Hold) Shrink(size int) {
+	keep := max(0, size-allowance)
+	if keep < h.taken {
+		h.claim.give(h.taken - keep)
+		h.taken = keep
+	}
+}
+
+// Release gives the whole hold back.
+func (h *Hold) Release() { h.Shrink(0) }
+
+// ReadAll is io.ReadAll, with the hold growing as the data comes.
+func (h *Hold) ReadAll(ctx context.Context, r io.Reader) ([]byte, error) {
+	return io.ReadAll(&meteredReader{ctx: ctx, hold: h, source: r})
+}
+
+type meteredReader struct {
+	ctx    context.Context
+	hold   *Hold
+	source io.Reader
+	count  int
+}
+
+func (m *meteredReader) Read(p []byte) (int, error) {
+	if err := m.hold.Grow(m.ctx, Copies*m.count); err != nil {
+		return 0, err
+	}
+	n, err := m.source.Read(p)
+	m.count += n
+	return n, err
+}
+
+// ToDecode estimates the memory for decoding and using JSON that has the given
+// number of values.
+func ToDecode(data []byte, values int) int {
+	text := len(data)
+	if !utf8.Valid(data) {
+		text *= utf8.RuneLen(utf8.RuneError) // Each stray byte is decoded as that character.
+	}
+	return Copies*text + perValue*values
+}
