@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/internal/chat/openai"
 	"github.com/signedin/signedin/internal/testing/conoltest"
 )
@@ -15,7 +16,7 @@ import (
 func serve(t *testing.T, reply func(conoltest.Chat) conoltest.Reply) endpoint {
 	site := conoltest.Serve(t, conoltest.New(conoltest.Options{Reply: reply, Piece: 100}))
 	client := conol.New(conol.Site{Name: "conol", URL: conoltest.URL(), Transport: site.Transport})
-	server := httptest.NewServer(http.HandlerFunc(openai.NewHandler(client).ChatCompletions))
+	server := httptest.NewServer(http.HandlerFunc(openai.NewHandler(client, new(memory.Budget)).ChatCompletions))
 	t.Cleanup(server.Close)
 	return endpoint{url: server.URL, key: "key", model: "cog-fast"}
 }

@@ -6,12 +6,16 @@ import (
 	"strings"
 
 	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/internal/chat/openai"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
 // The routes in this file serve OpenAI's APIs on top of a chat site.
+
+// chatMemory is shared by every site's chats, as the process's memory is.
+var chatMemory memory.Budget
 
 func (s *Server) chatCompletions(w http.ResponseWriter, r request) error {
 	return s.withChat(r, func(h *openai.Handler) { h.ChatCompletions(w, r.Request) })
@@ -53,7 +57,7 @@ func (s *Server) withChat(r request, serve func(*openai.Handler)) error {
 	c := l.chat.Load()
 	if c == nil || c.site != site {
 		client := conol.New(conol.Site{Name: site.Name, URL: site.URL, Aliases: site.Models, Transport: l.transport})
-		c = &chat{site: site, handler: openai.NewHandler(client)}
+		c = &chat{site: site, handler: openai.NewHandler(client, &chatMemory)}
 		l.chat.Store(c)
 	}
 	serve(c.handler)

@@ -10,8 +10,8 @@ const (
 	// Copies is how often a text is in memory while it is worked on: as it came,
 	// decoded, and written out again.
 	Copies = 3
-	// perValue is what one decoded JSON value can take, beside its text.
-	perValue = 256
+	// PerValue is what one decoded JSON value can take, beside its text.
+	PerValue = 256
 	// allowance is the part of each Hold that the base of its claim covers. So a
 	// small reply never waits.
 	allowance = 32 << 10
@@ -53,6 +53,9 @@ func (h *Hold) Shrink(size int) {
 	}
 }
 
+// Size returns the most that the hold can stand for without growing.
+func (h *Hold) Size() int { return allowance + h.taken }
+
 // Release gives the whole hold back.
 func (h *Hold) Release() { h.Shrink(0) }
 
@@ -84,5 +87,5 @@ func ToDecode(data []byte, values int) int {
 	if !utf8.Valid(data) {
 		text *= utf8.RuneLen(utf8.RuneError) // Each stray byte is decoded as that character.
 	}
-	return Copies*text + perValue*values
+	return Copies*text + PerValue*values
 }

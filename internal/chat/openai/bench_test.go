@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/internal/testing/conoltest"
 )
 
@@ -75,7 +76,7 @@ func pacedHandler(b *testing.B, send <-chan string) string {
 	b.Cleanup(standIn.Close)
 	site := conol.Site{Name: "conol", Transport: standIn.Client().Transport}
 	site.URL = &url.URL{Scheme: "http", Host: standIn.Listener.Addr().String()}
-	front := httptest.NewServer(http.HandlerFunc(NewHandler(conol.New(site)).ChatCompletions))
+	front := httptest.NewServer(http.HandlerFunc(NewHandler(conol.New(site), new(memory.Budget)).ChatCompletions))
 	b.Cleanup(front.Close)
 	return front.URL
 }
@@ -95,7 +96,7 @@ func percentile(times []time.Duration, p int) float64 {
 
 // BenchmarkCalls parses an answer that is half prose and half one call.
 func BenchmarkCalls(b *testing.B) {
-	j, err := parseRequest([]byte("{" + hello + "," + tools + "}"))
+	j, err := parseCompletion(b.Context(), []byte("{"+hello+","+tools+"}"))
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -122,7 +123,7 @@ func BenchmarkRequest(b *testing.B) {
 			body := []byte("{" + history(repeated(n, `{"role":"user","name":"u%d","content":`+quoted(conoltest.Prose(4000))+"}")) + `,"tools":[` + repeated(n, spec) + "]}")
 			b.SetBytes(int64(len(body)))
 			for b.Loop() {
-				j, err := parseRequest(body)
+				j, err := parseCompletion(b.Context(), body)
 				if err != nil || j.prompt(testNonce, nil) == "" {
 					b.Fatal(err)
 				}

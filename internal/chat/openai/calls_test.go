@@ -187,7 +187,7 @@ func FuzzCalls(f *testing.F) {
 	for written := range badAnswers() {
 		f.Add(written)
 	}
-	j, err := parseRequest([]byte("{" + hello + "," + tools + "}"))
+	j, err := parseCompletion(f.Context(), []byte("{"+hello+","+tools+"}"))
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -204,7 +204,7 @@ func FuzzCalls(f *testing.F) {
 			var arguments struct {
 				Text json.RawMessage `json:"text"`
 			}
-			f := call.Function
+			f := toolCallOf(call).Function
 			if json.Unmarshal([]byte(f.Arguments), &arguments) != nil || f.Arguments[0] != '{' ||
 				f.Name != "now" && (f.Name != "note" || !strings.HasPrefix(string(arguments.Text), `"`)) {
 				t.Fatalf("passed on %+v", f)

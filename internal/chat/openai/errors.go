@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/session"
 )
 
@@ -55,6 +56,14 @@ func badParam(param, format string, args ...any) error {
 	return &paramError{param, session.Errorf(session.ErrBadRequest, "%s: %s", param, fmt.Sprintf(format, args...))}
 }
 
+// badSchema blames param for a schema that did not compile, unless the cause was a lack of memory.
+func badSchema(param string, err error) error {
+	if e, ok := errors.AsType[*session.Error](err); ok {
+		return e
+	}
+	return badParam(param, "%s", clip(err.Error()))
+}
+
 // billedError is a failure after a chat was created. Whatever its cause, an
 // SDK that retried would pay for the chat again.
 type billedError struct{ error }
@@ -86,7 +95,7 @@ func statusOf(code session.Code) int {
 		return http.StatusInternalServerError
 	case session.ErrUpstream:
 		return http.StatusBadGateway
-	case session.ErrUnavailable:
+	case session.ErrUnavailable, memory.ErrBusy:
 		return http.StatusServiceUnavailable
 	case session.ErrTimeout:
 		return http.StatusGatewayTimeout
@@ -115,7 +124,8 @@ func typeOf(status int) string {
 // describe returns err's status and error object.
 func describe(err error) (int, *Error) {
 	e := session.AsError(err, session.ErrInternal)
-	if e.Code == session.ErrInternal && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
+	cutShort := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if e.Code == session.ErrInternal && cutShort {
 		e = session.Errorf(session.ErrUnavailable, "the request was cut short before the answer was complete")
 	}
 	status := statusOf(e.Code)

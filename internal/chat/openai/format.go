@@ -1,42 +1,46 @@
 package openai
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/signedin/signedin/internal/chat/schema"
 )
 
+// formatSpec describes the JSON that a client asks for. It is also how that is shown to the model.
 type formatSpec struct {
-	Type       string `json:"type"`
-	JSONSchema struct {
-		Description string         `json:"description,omitzero"`
-		Schema      jsontext.Value `json:"schema,omitempty"`
-	} `json:"json_schema"`
+	Description string         `json:"description,omitzero"`
+	Schema      jsontext.Value `json:"schema,omitzero"`
 }
 
-// format is a response_format that asks for JSON.
+// format asks for an answer in JSON.
 type format struct {
 	formatSpec
-	schema *schema // nil takes any object
+	schema *schema.Schema // nil takes any object
 }
 
+// formatParams name the fields of a request that hold a format's kind and its schema.
+type formatParams struct{ kind, schema string }
+
 // newFormat returns nil for plain text.
-func newFormat(spec formatSpec, schemas *compiler) (*format, error) {
-	switch spec.Type {
+func newFormat(ctx context.Context, c *schema.Compiler, kind string, spec formatSpec, at formatParams) (*format, error) {
+	switch kind {
 	case "", "text":
 		return nil, nil
 	case "json_object":
 		return &format{}, nil
 	case "json_schema":
-		s, err := schemas.compile(spec.JSONSchema.Schema, nil)
+		compiled, err := c.Compile(ctx, spec.Schema)
 		if err != nil {
-			return nil, badParam("response_format.json_schema.schema", "%v", err)
+			return nil, badSchema(at.schema, err)
 		}
-		return &format{spec, s}, nil
+		return &format{spec, compiled}, nil
 	}
-	return nil, badParam("response_format.type", "%.40q is not one of text, json_object, json_schema", spec.Type)
+	return nil, badParam(at.kind, "%.40q is not one of text, json_object, json_schema", kind)
 }
 
 // extract returns the JSON that text is, less a code fence around it.
@@ -46,14 +50,14 @@ func (f *format) extract(text string) (string, error) {
 		text = strings.TrimSpace(strings.TrimRight(rest, first[:1]))
 	}
 	data := []byte(text)
-	if err := checkJSON(data); err != nil {
+	if _, err := checkJSON(data); err != nil {
 		return "", fmt.Errorf("the reply %w", err)
 	}
 	if f.schema == nil && text[0] != '{' {
 		return "", errors.New("the reply is not a JSON object")
 	}
-	if err := f.schema.validate(data); err != nil {
-		return "", fmt.Errorf("the reply does not fit the schema: %w", err)
+	if err := f.schema.Validate(data); err != nil {
+		return "", fmt.Errorf("the reply does not fit the schema: %s", clip(err.Error()))
 	}
 	return text, nil
 }

@@ -1,59 +1,108 @@
-// Package openai serves OpenAI's Chat Completions API on top of a Conol site.
+// Package openai serves OpenAI's Chat Completions and Responses APIs on top of
+// a Conol site.
 //
 // The site takes a prompt and gives text. Roles, tools and response formats
 // are written into the prompt, and what comes back is checked before any of it
 // is passed on as a call or as JSON. No tool is run here.
+//
+// The two APIs are only wire formats, in the files named after them. Each reads
+// its request into a job, and writes a reply in its own shape.
 package openai
 
 import (
 	"context"
 	"net/http"
-	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"time"
 
 	"github.com/signedin/signedin/internal/chat/conol"
-	"github.com/signedin/signedin/session"
+	"github.com/signedin/signedin/internal/chat/memory"
 )
+
+// clientTimeout is how long a client may take to send its request, or leave a
+// part of the answer unread. Meanwhile it holds memory that others may need.
+const clientTimeout = time.Minute
 
 // Handler serves the routes of one site. It keeps no state of its own.
 type Handler struct {
-	site *conol.Client
+	site   *conol.Client
+	budget *memory.Budget
 }
 
-// NewHandler returns the handler for c's site.
-func NewHandler(c *conol.Client) *Handler { return &Handler{site: c} }
+// NewHandler returns the handler for c's site. All handlers of a process should share one budget.
+func NewHandler(c *conol.Client, budget *memory.Budget) *Handler {
+	return &Handler{site: c, budget: budget}
+}
+
+// job is a request that has been checked, and can be sent to the site.
+type job struct {
+	conversation
+	model, effort string
+	tools         *toolset // nil if no call may be made
+	format        *format  // nil for plain text
+	stops         []string
+	stream        bool
+	wire          wire
+}
+
+// parser reads one API's request, and does every check that needs no word from the site.
+type parser func(ctx context.Context, body []byte) (*job, error)
+
+// wire writes the answer to one request in the shape of its API: whole, or as
+// a stream's events. Its methods are never called at the same time.
+type wire interface {
+	whole(w http.ResponseWriter, r *reply)
+
+	// text adds a piece of prose or thinking, which is not empty.
+	text(out *frames, model string, d conol.Delta)
+	// idle shows the client that a silent stream is alive.
+	idle(out *frames, model string)
+	// finish adds r's calls and ends the stream. All its text has been given.
+	finish(out *frames, r *reply)
+	// fail ends the stream with an error.
+	fail(out *frames, model string, e *Error)
+}
 
 // ChatCompletions serves POST /chat/completions.
 func (h *Handler) ChatCompletions(w http.ResponseWriter, r *http.Request) {
-	body, err := readBody(w, r)
+	h.answer(w, r, parseCompletion)
+}
+
+// Responses serves POST /responses.
+func (h *Handler) Responses(w http.ResponseWriter, r *http.Request) {
+	h.answer(w, r, parseResponse)
+}
+
+func (h *Handler) answer(w http.ResponseWriter, r *http.Request, parse parser) {
+	ctx, claim, err := h.budget.Open(r.Context())
 	if err != nil {
+		discardBody(w, r)
 		WriteError(w, err)
 		return
 	}
-	j, err := parseRequest(body)
-	if err != nil {
+	defer claim.Close()
+
+	x := &exchange{site: h.site, claim: claim}
+	x.job, err = readJob(ctx, w, r, &x.request, parse)
+	switch {
+	case err != nil:
 		WriteError(w, err)
-		return
-	}
-	x := &exchange{job: j, site: h.site}
-	if j.stream {
-		answerInChunks(r.Context(), w, x)
-	} else {
-		answerWhole(r.Context(), w, x)
+	case x.stream:
+		answerInEvents(ctx, w, x)
+	default:
+		answerWhole(ctx, w, x)
 	}
 }
 
-func answerInChunks(ctx context.Context, w http.ResponseWriter, x *exchange) {
-	s := newStream(w)
+func answerInEvents(ctx context.Context, w http.ResponseWriter, x *exchange) {
+	s := newStream(w, x.wire)
 	defer s.close()
 	x.out = s
-	if r, err := x.run(ctx); err != nil {
+	r, err := x.run(ctx)
+	if err != nil {
 		s.fail(err)
-	} else {
-		s.finish(r, x.usage)
+		return
 	}
+	s.finish(r)
 }
 
 func answerWhole(ctx context.Context, w http.ResponseWriter, x *exchange) {
@@ -62,58 +111,14 @@ func answerWhole(ctx context.Context, w http.ResponseWriter, x *exchange) {
 		WriteError(w, err)
 		return
 	}
-	m := &Message{Role: "assistant", Reasoning: r.thinking, ToolCalls: r.calls}
-	if r.prose != "" || len(r.calls) == 0 {
-		m.Content = &r.prose
-	}
-	c := newCompletion("chat.completion")
-	c.Model, c.Choices, c.Usage = r.model, []Choice{{Message: m, FinishReason: r.finishReason()}}, r.usage()
-	writeJSON(w, http.StatusOK, c)
-}
-
-// Models serves GET /models.
-func (h *Handler) Models(w http.ResponseWriter, r *http.Request) {
-	names, err := h.site.Models(r.Context())
-	if err != nil {
-		WriteError(w, err)
-		return
-	}
-	list := modelList{Object: "list"}
-	for _, name := range names {
-		list.Data = append(list.Data, modelCard{ID: name, Object: "model", OwnedBy: h.site.Name()})
-	}
-	writeJSON(w, http.StatusOK, list)
-}
-
-// Model serves GET /models/ID.
-func (h *Handler) Model(w http.ResponseWriter, r *http.Request, id string) {
-	names, err := h.site.Models(r.Context())
-	if err != nil {
-		WriteError(w, err)
-		return
-	}
-	if !slices.Contains(names, id) {
-		WriteError(w, session.Errorf(conol.ErrUnknownModel, "%s: the site has no model %.100q", h.site.Name(), id))
-		return
-	}
-	writeJSON(w, http.StatusOK, modelCard{ID: id, Object: "model", OwnedBy: h.site.Name()})
-}
-
-// Responses tells a client of the Responses API how to reach Chat Completions.
-func (h *Handler) Responses(w http.ResponseWriter, _ *http.Request) {
-	WriteError(w, session.Errorf(session.ErrNotFound, "%s: the Responses API is not served here, only Chat Completions", h.site.Name()).
-		WithHint("use chat.completions in OpenAI's SDKs, openai.chat(MODEL) in the AI SDK, or useResponsesApi: false in Continue; in LangChain, name the model by an alias such as cog-fast"))
+	x.wire.whole(w, r)
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	// The server clears the deadline when the request ends.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(clientTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	// A failed write means that the client has gone.
 	_, _ = w.Write(append(encode(body), '\n'))
-}
-
-// encode is for this package's own types, which always encode.
-func encode[T any](v T) []byte {
-	data, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true))
-	return data
 }

@@ -238,7 +238,7 @@ func TestWriteError(t *testing.T) {
 	}
 }
 
-func TestModelsAndResponses(t *testing.T) {
+func TestModels(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, conoltest.Options{}, false)
 		body := r.post("/models", "").body
@@ -246,7 +246,10 @@ func TestModelsAndResponses(t *testing.T) {
 			!strings.Contains(body, conoltest.SmallModel) || strings.Contains(body, conoltest.CatalogueKey) {
 			t.Errorf("got %s", body)
 		}
-		r.post("/responses", "{}").wantError(t, 404, session.ErrNotFound, "useResponsesApi: false")
+		if body := r.post("/models/"+conoltest.SmallModel, "").body; !strings.HasPrefix(body, `{"id":"vendor/small-1","object":"model"`) {
+			t.Errorf("got %s", body)
+		}
+		r.post("/models/gpt-9", "").wantError(t, 404, conol.ErrUnknownModel, "gpt-9")
 	})
 }
 

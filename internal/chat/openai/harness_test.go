@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 
 	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/internal/testing/conoltest"
 	"github.com/signedin/signedin/session"
 )
@@ -30,20 +31,22 @@ type rig struct {
 	t      *testing.T
 	client *http.Client
 	stream bool
+	budget *memory.Budget
 }
 
 func routes(h *Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/chat/completions", h.ChatCompletions)
 	mux.HandleFunc("/models", h.Models)
+	mux.HandleFunc("/models/{id...}", func(w http.ResponseWriter, r *http.Request) { h.Model(w, r, r.PathValue("id")) })
 	mux.HandleFunc("/responses", h.Responses)
 	return mux
 }
 
 func newRig(t *testing.T, options conoltest.Options, stream bool) *rig {
-	site := conoltest.New(options)
-	h := NewHandler(conol.New(conol.Site{Name: "conol", URL: conoltest.URL(), Transport: conoltest.Serve(t, site).Transport}))
-	return &rig{site, t, conoltest.Serve(t, routes(h)), stream}
+	site, budget := conoltest.New(options), new(memory.Budget)
+	h := NewHandler(conol.New(conol.Site{Name: "conol", URL: conoltest.URL(), Transport: conoltest.Serve(t, site).Transport}), budget)
+	return &rig{site, t, conoltest.Serve(t, routes(h)), stream, budget}
 }
 
 // bothWays runs a test streamed and whole, each on a clock of its own.
@@ -144,9 +147,10 @@ func (s *seen) readStream(t *testing.T) {
 			return
 		}
 		if i == 0 {
-			first, s.model = f.Completion, f.Model
+			first = f.Completion
 		}
-		if f.ID != first.ID || f.ID == "" || f.Created != first.Created || f.Model != first.Model || f.Object != "chat.completion.chunk" {
+		s.model = f.Model
+		if f.ID != first.ID || f.ID == "" || f.Created != first.Created || f.Model == "" || f.Object != "chat.completion.chunk" {
 			t.Fatalf("frame %d does not belong with the first: %s", i, data)
 		}
 		if s.usage = f.Usage; s.usage != nil && s.finish != "" && strings.Contains(data, `"choices":[]`) {

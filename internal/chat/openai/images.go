@@ -13,33 +13,32 @@ type image struct {
 	data      []byte
 }
 
-// takeImages decodes the images of a history, and numbers their parts. One that
-// comes twice is uploaded once.
-func takeImages(messages []message) ([]image, error) {
-	var images []image
-	numbers := map[string]int{}
-	for i, m := range messages {
-		for k := range m.Content {
-			p := &m.Content[k]
-			if p.Type != "image_url" {
-				continue
-			}
-			if p.image = numbers[p.ImageURL.URL]; p.image > 0 {
-				continue
-			}
-			param := messageParam(i, fmt.Sprintf("content.[%d].image_url.url", k))
-			if len(images) == maxImages {
-				return nil, badParam(param, "a request can hold at most %d images", maxImages)
-			}
-			img, ok := parseDataURL(p.ImageURL.URL)
-			if !ok {
-				return nil, badParam(param, "an image must be a base64 data: URL of a PNG, JPEG, GIF or WebP; no other URL is fetched")
-			}
-			images = append(images, img)
-			p.image, numbers[p.ImageURL.URL] = len(images), len(images)
+// attachments are the images of a conversation. One that comes twice is uploaded once.
+type attachments struct {
+	images      []image
+	numbers     map[string]int // from a data URL to its image's number, which starts at 1
+	encodedSize int            // of all the data URLs in the request
+}
+
+// attach decodes an image, and returns the note that stands for it in the text.
+func (a *attachments) attach(url, param string) (string, error) {
+	a.encodedSize += len(url)
+	if a.numbers[url] == 0 {
+		if len(a.images) == maxImages {
+			return "", badParam(param, "a request can hold at most %d images", maxImages)
 		}
+		img, ok := parseDataURL(url)
+		if !ok {
+			return "", badParam(param,
+				"an image must be a base64 data: URL of a PNG, JPEG, GIF or WebP; no other URL is fetched")
+		}
+		if a.numbers == nil {
+			a.numbers = map[string]int{}
+		}
+		a.images = append(a.images, img)
+		a.numbers[url] = len(a.images)
 	}
-	return images, nil
+	return fmt.Sprintf("[attached image %d]", a.numbers[url]), nil
 }
 
 func parseDataURL(url string) (image, bool) {

@@ -85,7 +85,8 @@ func cutAtMarker(text, marker string) (prose, rest string) {
 	s := proseScanner{marker: marker}
 	n := 0
 	for line := range strings.Lines(text) {
-		if s.write(line); s.found {
+		s.write(line)
+		if s.found {
 			break
 		}
 		n += len(line)

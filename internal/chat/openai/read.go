@@ -32,7 +32,8 @@ func Question(prompt, model, effort string, stream bool) []byte {
 // and with its JSON. A failure that the server reports is a *session.Error.
 func ReadAnswer(resp *http.Response, each func(Completion, []byte) error) error {
 	whole := resp.Header.Get("Content-Type") != "text/event-stream"
-	for in := bufio.NewReader(resp.Body); ; {
+	in := bufio.NewReader(resp.Body)
+	for {
 		line, err := in.ReadBytes('\n')
 		if err == io.EOF {
 			err = io.ErrUnexpectedEOF
@@ -51,7 +52,9 @@ func ReadAnswer(resp *http.Response, each func(Completion, []byte) error) error 
 			Completion
 			ErrorBody
 		}
-		if json.Unmarshal(data, &f) != nil || f.Error == nil && f.Object == "" {
+		err = json.Unmarshal(data, &f)
+		recognised := f.Error != nil || f.Object != ""
+		if err != nil || !recognised {
 			return session.Errorf(session.ErrInternal, "the daemon answered %s, and not in OpenAI's shape", resp.Status)
 		}
 		if f.Error != nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/internal/testing/conoltest"
 	"github.com/signedin/signedin/session"
 )
@@ -95,13 +96,13 @@ func overLimits() []badRequest {
 		{hello + `,"x":[` + strings.Repeat("0,", maxTokens) + `0]`, "", "JSON tokens"},
 		{hello + `,"stop":[` + repeated(maxStops+1, `"%d"`) + `]`, "stop", "the limit"},
 		{hello + `,"stop":"` + strings.Repeat("x", maxStopLen+1) + `"`, "stop", "the limit"},
-		{hello + `,"tools":[` + repeated(maxTools+1, `{"x":%d}`) + `]`, "tools", "over the limit"},
+		{hello + `,"tools":[` + repeated(maxTools+1, `{"type":"function","function":{"name":"f%d"}}`) + `]`, "tools", "over the limit"},
 		{userParts(repeated(maxImages+1, imagePart("data:image/png;base64,%04d"))), "messages.[0].content.[100].image_url.url", "at most 100"},
-		{hello + "," + toolWith(`{"title":"`+strings.Repeat("x", maxSchemaBytes)+`"}`), "tools.[0].function.parameters", "over the limit"},
-		{hello + "," + toolWith(`{"anyOf":[`+strings.Repeat("{},", maxSubschemas)+`{}]}`), "tools.[0].function.parameters", "over the limit"},
+		{hello + "," + toolWith(`{"title":"`+strings.Repeat("x", 2<<20)+`"}`), "tools.[0].function.parameters", "over the limit"},
+		{hello + "," + toolWith(`{"anyOf":[`+strings.Repeat("{},", 20_000)+`{}]}`), "tools.[0].function.parameters", "over the limit"},
 		{hello + "," + toolWith(`{"properties":{"`+strings.Repeat("x", 1<<16)+`":{"anyOf":[`+repeated(200, `{"const":%d}`)+`]}}}`), "tools.[0].function.parameters", "paths"},
-		{hello + "," + toolWith(strings.Repeat(`{"not":`, 40)+`{"title":"`+strings.Repeat("x", maxSchemaBytes/8)+`"}`+strings.Repeat("}", 40)), "tools.[0].function.parameters", "deeply nested"},
-		{hello + "," + toolWith(`{"pattern":"`+strings.Repeat("x", maxPatternLen+1)+`"}`), "tools.[0].function.parameters", "4096 bytes"},
+		{hello + "," + toolWith(strings.Repeat(`{"not":`, 40)+`{"title":"`+strings.Repeat("x", 256<<10)+`"}`+strings.Repeat("}", 40)), "tools.[0].function.parameters", "deeply nested"},
+		{hello + "," + toolWith(`{"pattern":"`+strings.Repeat("x", 4097)+`"}`), "tools.[0].function.parameters", "4096 bytes"},
 		{hello + "," + toolWith(`{"pattern":"`+strings.Repeat("x{1000}", 500)+`"}`), "tools.[0].function.parameters", "expand"},
 	}
 }
@@ -134,7 +135,7 @@ func TestAnEndlessBodyIsRefused(t *testing.T) {
 	for _, declared := range []int64{-1, MaxRequest + 1} {
 		w, r := httptest.NewRecorder(), httptest.NewRequest("POST", "/", io.NopCloser(spaces{}))
 		r.ContentLength = declared
-		if NewHandler(nil).ChatCompletions(w, r); w.Code != 413 {
+		if NewHandler(nil, new(memory.Budget)).ChatCompletions(w, r); w.Code != 413 {
 			t.Errorf("got %d %s", w.Code, w.Body)
 		}
 	}
@@ -146,18 +147,27 @@ func FuzzRequest(f *testing.F) {
 	}
 	f.Add("{" + history(called("a"), result("a")) + "," + tools + `,"stop":["x"],"response_format":{"type":"json_object"}}`)
 	f.Add("{" + userParts(imagePart("data:image/png;base64,UE5HIQ==")) + "}")
-	f.Fuzz(func(t *testing.T, body string) {
-		j, err := parseRequest([]byte(body))
-		if err != nil {
-			if !errors.Is(err, session.ErrBadRequest) {
-				t.Fatalf("got %#v", err)
-			}
-			return
+	f.Fuzz(func(t *testing.T, body string) { checkParser(t, parseCompletion, body) })
+}
+
+// checkParser holds a parser to what must be true of any body.
+func checkParser(t *testing.T, parse parser, body string) {
+	w, r := httptest.NewRecorder(), httptest.NewRequest("POST", "/", strings.NewReader(body))
+	j, err := readJob(t.Context(), w, r, new(memory.Hold), parse)
+	if err != nil {
+		if !errors.Is(err, session.ErrBadRequest) {
+			t.Fatalf("got %#v", err)
 		}
-		// A model that repeats its prompt makes no call.
-		n := newNonce()
-		if _, rest := cutAtMarker(j.prompt(n, nil), n.marker()); rest != "" {
-			t.Fatalf("the prompt holds a call: %q", rest)
-		}
-	})
+		return
+	}
+	// A model that repeats its prompt makes no call.
+	n := newNonce()
+	if _, rest := cutAtMarker(j.prompt(n, nil), n.marker()); rest != "" {
+		t.Fatalf("the prompt holds a call: %q", rest)
+	}
+	// Whatever the answer repeats of the request, it is one line of JSON.
+	j.wire.whole(w, &reply{prose: "Seven."})
+	if _, err := checkJSON(w.Body.Bytes()); err != nil || strings.Count(w.Body.String(), "\n") != 1 {
+		t.Fatalf("the answer is %q: %v", w.Body, err)
+	}
 }

@@ -30,8 +30,13 @@ func (s stopList) check() ([]string, error) {
 func cutAtStop(text string, stops []string) (before string, found bool) {
 	start, end := len(text), len(text)
 	for _, stop := range stops {
-		if i := strings.Index(text[:end], stop); i >= 0 && (i+len(stop) < end || i < start) {
-			start, end, found = i, i+len(stop), true
+		i := strings.Index(text[:end], stop)
+		if i < 0 {
+			continue
+		}
+		if i+len(stop) < end || i < start {
+			start, end = i, i+len(stop)
+			found = true
 		}
 	}
 	return text[:start], found
@@ -49,7 +54,8 @@ func (s *stopper) write(text string) string {
 	if s.stopped {
 		return ""
 	}
-	if text, s.stopped = cutAtStop(s.held+text, s.stops); s.stopped {
+	text, s.stopped = cutAtStop(s.held+text, s.stops)
+	if s.stopped {
 		return text
 	}
 	hold := 0

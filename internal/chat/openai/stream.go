@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -9,71 +10,108 @@ import (
 	"github.com/signedin/signedin/internal/chat/conol"
 )
 
-const (
-	keepAliveEvery = 10 * time.Second
-	// writeTimeout is how long a client may leave a frame unread.
-	writeTimeout = time.Minute
-)
+const keepAliveEvery = 10 * time.Second
 
-// stream writes an answer as server-sent events. It sends nothing before there
-// is something to say or a keep-alive is due, so that an early failure still
-// gets an HTTP status.
+// frames writes server-sent events. After a write fails it does nothing.
+type frames struct {
+	w   io.Writer
+	err error
+}
+
+func (f *frames) write(text []byte) {
+	if f.err == nil {
+		_, f.err = f.w.Write(text)
+	}
+}
+
+func (f *frames) comment(text string) { f.write([]byte(": " + text + "\n\n")) }
+
+// data sends an event with no name. The line must hold no line break.
+func (f *frames) data(line []byte) {
+	f.write([]byte("data: "))
+	f.write(line)
+	f.write([]byte("\n\n"))
+}
+
+func (f *frames) event(name string, line []byte) {
+	f.write([]byte("event: " + name + "\n"))
+	f.data(line)
+}
+
+// stream sends an answer while it is being written. It sends nothing before
+// there is something to say or a keep-alive is due, so that an early failure
+// still gets an HTTP status.
 type stream struct {
-	head Completion // what every chunk shares; the first chunk sets the model
-	sent [2]strings.Builder
-
-	mu        sync.Mutex // makes frames whole; the keep-alive has its own goroutine
+	mu        sync.Mutex // The keep-alive has its own goroutine.
 	w         http.ResponseWriter
-	keepAlive *time.Timer
-	begun     bool // the status has been sent
+	wire      wire
+	out       frames
+	model     string
+	sent      [2]strings.Builder // by conol.Kind
+	keepAlive *time.Timer        // nil until a chat has started
+	begun     bool               // the status has been sent
 	closed    bool
-	err       error // of the first write that failed
 }
 
-func newStream(w http.ResponseWriter) *stream {
-	return &stream{w: w, head: newCompletion("chat.completion.chunk")}
+func newStream(w http.ResponseWriter, wire wire) *stream {
+	return &stream{w: w, wire: wire, out: frames{w: w}}
 }
 
-func newCompletion(object string) Completion {
-	return Completion{ID: newID("chatcmpl-"), Object: object, Created: time.Now().Unix()}
-}
-
-func (s *stream) started() {
+func (s *stream) started(model string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.keepAlive = time.AfterFunc(keepAliveEvery, func() { _ = s.write([]byte(": keep-alive\n\n")) })
+	s.model = model
+	s.keepAlive = time.AfterFunc(keepAliveEvery, s.idle)
 }
 
-// write sends whole frames. After a failure it does nothing, and repeats the error.
-func (s *stream) write(frames []byte) error {
+func (s *stream) idle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || s.err != nil {
-		return s.err
+	if !s.closed {
+		s.send(func() { s.wire.idle(&s.out, s.model) })
 	}
+}
+
+func (s *stream) text(model string, d conol.Delta) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.model = model
+	s.sent[d.Kind].WriteString(d.Text)
+	s.send(func() { s.wire.text(&s.out, model, d) })
+	return s.out.err
+}
+
+// finish sends what is left of r, and ends the stream.
+func (s *stream) finish(r *reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	rest := []conol.Delta{{Kind: conol.Thinking, Text: remainder(s.sent[conol.Thinking].String(), r.thinking)}}
+	// Prose that led up to a faulty call serves for the repaired one too.
+	if sent := s.sent[conol.Answer].String(); len(r.calls) == 0 || strings.HasPrefix(r.prose, sent) {
+		rest = append(rest, conol.Delta{Kind: conol.Answer, Text: remainder(sent, r.prose)})
+	}
+	s.send(func() {
+		for _, d := range rest {
+			if d.Text != "" {
+				s.wire.text(&s.out, r.model, d)
+			}
+		}
+		s.wire.finish(&s.out, r)
+	})
+}
+
+// fail ends the stream with err: as a status if none has been sent, else as an event.
+func (s *stream) fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
 	if !s.begun {
-		s.begun = true
-		s.w.Header().Set("Content-Type", "text/event-stream")
-		s.w.Header().Set("Cache-Control", "no-store")
-		s.w.Header().Set("X-Accel-Buffering", "no")
+		WriteError(s.w, err)
+		return
 	}
-	// Not every ResponseWriter has deadlines, and one without them still works.
-	control := http.NewResponseController(s.w)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-	if _, s.err = s.w.Write(frames); s.err == nil {
-		s.err = control.Flush()
-	}
-	_ = control.SetWriteDeadline(time.Time{})
-	s.keepAlive.Reset(keepAliveEvery)
-	return s.err
-}
-
-// closeUnlessBegun keeps a keep-alive from sending a status, if none has been sent.
-func (s *stream) closeUnlessBegun() (begun bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed = s.closed || !s.begun
-	return s.begun
+	_, object := describe(err)
+	s.send(func() { s.wire.fail(&s.out, s.model, object) })
 }
 
 // close must be called before the handler returns.
@@ -86,64 +124,25 @@ func (s *stream) close() {
 	}
 }
 
-func appendFrame[T any](frames []byte, v T) []byte {
-	return append(append(append(frames, "data: "...), encode(v)...), "\n\n"...)
-}
-
-// appendChunk adds a chunk to frames, after the role if this is the first.
-func (s *stream) appendChunk(frames []byte, model string, choice Choice) []byte {
-	if s.head.Model == "" {
-		s.head.Model = model
-		frames = s.appendChunk(frames, model, Choice{Delta: &Delta{Role: "assistant", Content: new("")}})
+// send gets the frames that write adds to the client. The caller holds the lock.
+func (s *stream) send(write func()) {
+	if !s.begun {
+		s.begun = true
+		s.w.Header().Set("Content-Type", "text/event-stream")
+		s.w.Header().Set("Cache-Control", "no-store")
+		s.w.Header().Set("X-Accel-Buffering", "no")
 	}
-	chunk := s.head
-	chunk.Choices = []Choice{choice}
-	return appendFrame(frames, chunk)
-}
-
-func (s *stream) appendText(frames []byte, model string, d conol.Delta) []byte {
-	if d.Text == "" {
-		return frames
+	// Not every ResponseWriter has deadlines, and one without them still works.
+	control := http.NewResponseController(s.w)
+	_ = control.SetWriteDeadline(time.Now().Add(clientTimeout))
+	write()
+	if s.out.err == nil {
+		s.out.err = control.Flush()
 	}
-	s.sent[d.Kind].WriteString(d.Text)
-	delta := &Delta{Content: &d.Text}
-	if d.Kind == conol.Thinking {
-		delta = &Delta{Reasoning: d.Text}
+	_ = control.SetWriteDeadline(time.Time{})
+	if !s.closed {
+		s.keepAlive.Reset(keepAliveEvery)
 	}
-	return s.appendChunk(frames, model, Choice{Delta: delta})
-}
-
-func (s *stream) text(model string, d conol.Delta) error {
-	return s.write(s.appendText(nil, model, d))
-}
-
-// finish sends what is left of r, and ends the stream.
-func (s *stream) finish(r *reply, withUsage bool) {
-	var frames []byte
-	frames = s.appendText(frames, r.model, conol.Delta{Kind: conol.Thinking, Text: remainder(s.sent[conol.Thinking].String(), r.thinking)})
-	// Prose that led up to a faulty call serves for the repaired one too.
-	if sent := s.sent[conol.Answer].String(); len(r.calls) == 0 || strings.HasPrefix(r.prose, sent) {
-		frames = s.appendText(frames, r.model, conol.Delta{Kind: conol.Answer, Text: remainder(sent, r.prose)})
-	}
-	for i, call := range r.calls {
-		frames = s.appendChunk(frames, r.model, Choice{Delta: &Delta{ToolCalls: []IndexedCall{{i, call}}}})
-	}
-	frames = s.appendChunk(frames, r.model, Choice{Delta: &Delta{}, FinishReason: r.finishReason()})
-	if last := s.head; withUsage && r.usage() != nil {
-		last.Usage = r.usage()
-		frames = appendFrame(frames, last)
-	}
-	_ = s.write(append(frames, "data: [DONE]\n\n"...)) // the client has gone
-}
-
-// fail ends the stream with err: as a status if none has been sent, else as an event.
-func (s *stream) fail(err error) {
-	if !s.closeUnlessBegun() {
-		WriteError(s.w, err)
-		return
-	}
-	_, object := describe(err)
-	_ = s.write(appendFrame(nil, ErrorBody{object})) // the client has gone
 }
 
 // remainder returns what to send after sent, now that the final text is known.

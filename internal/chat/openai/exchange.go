@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/signedin/signedin/internal/chat/conol"
+	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/session"
 )
 
@@ -13,28 +14,14 @@ import (
 type reply struct {
 	model           string
 	prose, thinking string
-	calls           []ToolCall
+	calls           []call
 	contextTokens   int
-}
-
-func (r *reply) finishReason() *string {
-	if len(r.calls) > 0 {
-		return new("tool_calls")
-	}
-	return new("stop")
-}
-
-func (r *reply) usage() *Usage {
-	if r.contextTokens == 0 {
-		return nil
-	}
-	return &Usage{PromptTokens: r.contextTokens, TotalTokens: r.contextTokens}
 }
 
 // listener hears of an answer while it is being written.
 type listener interface {
 	// started says that the site has accepted a chat.
-	started()
+	started(model string)
 	// text gives the next piece of prose or thinking. An error ends the turn.
 	text(model string, d conol.Delta) error
 }
@@ -49,6 +36,9 @@ type exchange struct {
 	choice conol.Choice
 	assets []conol.Asset
 	billed bool
+
+	claim   *memory.Claim
+	request memory.Hold // for the request, and the prompt that is made of it
 }
 
 func (x *exchange) run(ctx context.Context) (*reply, error) {
@@ -57,7 +47,8 @@ func (x *exchange) run(ctx context.Context) (*reply, error) {
 		r, rejected, err = x.attempt(ctx, rejected)
 	}
 	if rejected != nil {
-		err = session.Errorf(rejected.fault.Code, "%s: the model's reply cannot be used, even after a repair turn: %v", x.site.Name(), rejected.fault)
+		const message = "%s: the model's reply cannot be used, even after a repair turn: %v"
+		err = session.Errorf(rejected.fault.Code, message, x.site.Name(), rejected.fault)
 	}
 	if err != nil && x.billed {
 		return nil, billedError{err}
@@ -66,10 +57,12 @@ func (x *exchange) run(ctx context.Context) (*reply, error) {
 }
 
 // prepare does what both attempts share.
-func (x *exchange) prepare(ctx context.Context) (err error) {
-	if x.choice, err = x.site.Choose(ctx, x.model, x.effort, len(x.images) > 0); err != nil {
+func (x *exchange) prepare(ctx context.Context) error {
+	choice, err := x.site.Choose(ctx, x.model, x.effort, len(x.images) > 0)
+	if err != nil {
 		return err
 	}
+	x.choice = choice
 	for _, img := range x.images {
 		asset, err := x.site.Upload(ctx, img.mediaType, img.data)
 		if err != nil {
@@ -77,35 +70,63 @@ func (x *exchange) prepare(ctx context.Context) (err error) {
 		}
 		x.assets = append(x.assets, asset)
 	}
+	// A chat can take minutes, and has no more need of the images.
+	unneeded := memory.Copies * x.encodedSize
+	x.attachments = attachments{}
+	x.request.Shrink(x.request.Size() - unneeded)
 	return nil
 }
 
-var errStopped = errors.New("a stop sequence came")
+// start creates a chat. earlier is set for a repair turn.
+func (x *exchange) start(ctx context.Context, n nonce, earlier *rejection) (*conol.Turn, error) {
+	if earlier != nil {
+		return x.site.Start(ctx, x.choice, x.prompt(n, earlier), x.assets)
+	}
+	if x.textSize() > MaxPrompt {
+		return nil, promptTooLarge() // There is no need to write it out.
+	}
+	prompt := x.prompt(n, nil)
+	if len(prompt) > MaxPrompt {
+		return nil, promptTooLarge()
+	}
+	if err := x.prepare(ctx); err != nil {
+		return nil, err
+	}
+	turn, err := x.site.Start(ctx, x.choice, prompt, x.assets)
+	if err != nil {
+		return nil, err
+	}
+	x.billed = true
+	x.claim.WaitLonger()
+	if x.out != nil {
+		x.out.started(turn.Model())
+	}
+	return turn, nil
+}
+
+func promptTooLarge() error {
+	return session.Errorf(session.ErrTooLarge, "the conversation is over the limit of %d MiB of text", MaxPrompt>>20)
+}
 
 // attempt runs one chat. It returns a reply, a rejection or an error.
 func (x *exchange) attempt(ctx context.Context, earlier *rejection) (*reply, *rejection, error) {
 	n := newNonce()
-	prompt := x.prompt(n, earlier)
-	if earlier == nil {
-		if len(prompt) > MaxPrompt {
-			return nil, nil, session.Errorf(session.ErrTooLarge, "the conversation is over the limit of %d MiB of text", MaxPrompt>>20)
-		}
-		if err := x.prepare(ctx); err != nil {
-			return nil, nil, err
-		}
-	}
-	turn, err := x.site.Start(ctx, x.choice, prompt, x.assets)
+	turn, err := x.start(ctx, n, earlier)
 	if err != nil {
 		return nil, nil, err
 	}
-	if !x.billed && x.out != nil {
-		x.out.started()
-	}
-	x.billed = true
-
 	result, err := x.follow(ctx, turn, n, earlier != nil)
 	if err != nil {
 		return nil, nil, err
+	}
+	var checking memory.Hold
+	defer checking.Release()
+	if !x.isPlain() {
+		// The answer's JSON is decoded to be checked. Nearly every value in it follows one of these.
+		values := strings.Count(result.Answer, ",") + strings.Count(result.Answer, ":") + strings.Count(result.Answer, "[")
+		if err := checking.Grow(ctx, memory.PerValue*min(values, maxTokens)); err != nil {
+			return nil, nil, err
+		}
 	}
 	r := &reply{model: turn.Model(), thinking: result.Thinking, contextTokens: result.ContextTokens}
 	if fault := x.interpret(r, result.Answer, n); fault != nil {
@@ -114,16 +135,20 @@ func (x *exchange) attempt(ctx context.Context, earlier *rejection) (*reply, *re
 	return r, nil, nil
 }
 
+var errStopped = errors.New("a stop sequence came")
+
 // follow reads a turn, passing on at once whatever cannot turn out to be a call
 // or a fault. That is nothing of a repair, and no prose where only a call or
 // JSON will do.
 func (x *exchange) follow(ctx context.Context, turn *conol.Turn, n nonce, repair bool) (conol.Result, error) {
-	plain := x.tools == nil && x.format == nil
-	holdProse := x.format != nil || x.tools != nil && x.tools.required
+	callRequired := x.tools != nil && x.tools.required
+	holdProse := x.format != nil || callRequired
+	mayStopEarly := x.isPlain() && len(x.stops) > 0
 	scanner, stop := proseScanner{marker: n.marker()}, stopper{stops: x.stops}
 	var sofar [2]strings.Builder // in case a stop sequence ends the turn
 	result, err := turn.Read(ctx, func(d conol.Delta) error {
-		if repair || d.Kind == conol.Answer && holdProse {
+		held := d.Kind == conol.Answer && holdProse
+		if repair || held {
 			return nil
 		}
 		if d.Kind == conol.Answer {
@@ -137,10 +162,12 @@ func (x *exchange) follow(ctx context.Context, turn *conol.Turn, n nonce, repair
 				return err
 			}
 		}
-		if plain && len(x.stops) > 0 {
-			if sofar[d.Kind].WriteString(d.Text); stop.stopped {
-				return errStopped
-			}
+		if !mayStopEarly {
+			return nil
+		}
+		sofar[d.Kind].WriteString(d.Text)
+		if stop.stopped {
+			return errStopped
 		}
 		return nil
 	})
@@ -155,16 +182,22 @@ func (j *job) interpret(r *reply, answer string, n nonce) *session.Error {
 	var err error
 	r.prose = answer
 	if j.tools != nil {
-		if r.prose, r.calls, err = j.tools.parse(answer, n); err != nil {
+		r.prose, r.calls, err = j.tools.parse(answer, n)
+		if err != nil {
 			return session.AsError(err, errBadCall)
 		}
 	}
 	r.prose, _ = cutAtStop(r.prose, j.stops)
-	switch {
-	case len(r.calls) > 0 && (j.format != nil || strings.TrimSpace(r.prose) == ""):
-		r.prose = "" // a client that asked for JSON parses whatever content there is
-	case j.format != nil:
-		if r.prose, err = j.format.extract(r.prose); err != nil {
+	if len(r.calls) > 0 {
+		// A client that asked for JSON parses whatever content there is.
+		if j.format != nil || isBlank(r.prose) {
+			r.prose = ""
+		}
+		return nil
+	}
+	if j.format != nil {
+		r.prose, err = j.format.extract(r.prose)
+		if err != nil {
 			return session.AsError(err, errBadFormat)
 		}
 	}

@@ -1,4 +1,4 @@
-package openai
+package schema
 
 import (
 	"slices"
@@ -11,15 +11,16 @@ const (
 	// of a second. A large value is allowed more, in step with its size.
 	validationSteps = 200_000
 	// maxApplied bounds the subschemas being applied at once.
-	maxApplied = 16 * maxDepth
+	maxApplied = 1024
 )
 
 // affordable reports whether validating value takes at most the given steps.
 //
 // The library tries every branch and cannot be interrupted, so a few lines of
 // $ref and anyOf can keep it busy for years. This walks the same paths, or
-// more, and gives up early.
-func (s *schema) affordable(value any, steps int) bool {
+// more, and gives up early. A limit on a schema's size or depth could not do
+// this job: such a schema is small and shallow.
+func (s *Schema) affordable(value any, steps int) bool {
 	m := meter{refs: s.refs, left: steps}
 	m.apply(s.resolved.Schema(), value, 0)
 	return m.left >= 0
@@ -39,7 +40,8 @@ func (m *meter) apply(s *jsonschema.Schema, value any, depth int) {
 		return
 	}
 	depth++
-	m.left -= 1 + (len(s.Enum)+len(s.Properties)+len(s.Required)+len(s.DependentRequired)+len(s.DependencyStrings))/16
+	listed := len(s.Enum) + len(s.Properties) + len(s.Required) + len(s.DependentRequired) + len(s.DependencyStrings)
+	m.left -= 1 + listed/16
 	for _, list := range [][]*jsonschema.Schema{{m.refs[s], s.Not, s.If, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf} {
 		m.applyAll(list, value, depth)
 	}
@@ -55,12 +57,14 @@ func (m *meter) apply(s *jsonschema.Schema, value any, depth int) {
 		m.quote(s, "array", v)
 		for i := 0; i < len(v) && m.left >= 0; i++ {
 			m.left--
-			m.applyAll([]*jsonschema.Schema{s.Items, s.AdditionalItems, s.Contains, s.UnevaluatedItems, nth(s.PrefixItems, i), nth(s.ItemsArray, i)}, v[i], depth)
+			m.applyAll([]*jsonschema.Schema{s.Items, s.AdditionalItems, s.Contains, s.UnevaluatedItems}, v[i], depth)
+			m.applyAll([]*jsonschema.Schema{nth(s.PrefixItems, i), nth(s.ItemsArray, i)}, v[i], depth)
 		}
 	case map[string]any:
 		m.quote(s, "object", v)
 		for name, member := range v {
-			if m.left--; m.left < 0 {
+			m.left--
+			if m.left < 0 {
 				return
 			}
 			m.apply(s.PropertyNames, name, depth)
@@ -85,7 +89,8 @@ func (m *meter) applyAll(list []*jsonschema.Schema, value any, depth int) {
 // quote charges for a whole array or object where the library would go through
 // it: to compare it, or to quote it in an error.
 func (m *meter) quote(s *jsonschema.Schema, kind string, value any) {
-	mistyped := s.Type != "" && s.Type != kind || s.Types != nil && !slices.Contains(s.Types, kind)
+	types := typesOf(s)
+	mistyped := types != nil && !slices.Contains(types, kind)
 	if mistyped || s.Enum != nil || s.Const != nil || s.UniqueItems || s.Contains != nil {
 		m.left -= weight(value) / 4
 	}

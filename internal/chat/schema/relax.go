@@ -1,4 +1,4 @@
-package openai
+package schema
 
 import (
 	"math"
@@ -10,7 +10,7 @@ import (
 )
 
 // relax drops the checks that the library would get wrong or refuse to make.
-func (c *compiler) relax(s *jsonschema.Schema) {
+func (c *Compiler) relax(s *jsonschema.Schema) {
 	if s.Pattern != "" && !c.supports(s.Pattern) {
 		s.Pattern = ""
 	}
@@ -24,14 +24,39 @@ func (c *compiler) relax(s *jsonschema.Schema) {
 	if s.MultipleOf != nil && *s.MultipleOf != math.Trunc(*s.MultipleOf) {
 		s.MultipleOf = nil
 	}
+	respellTypes(s)
 	if nullable, _ := s.Extra["nullable"].(bool); nullable { // OpenAPI's spelling
 		allowNull(s)
 	}
 }
 
+// typesOf returns the types that s allows, or nil if it does not say.
+func typesOf(s *jsonschema.Schema) []string {
+	if s.Type != "" {
+		return []string{s.Type}
+	}
+	return s.Types
+}
+
+// respellTypes reads "STRING" as "string". It checks no type at all where one is
+// unknown, such as draft 3's "any", since the library would refuse every value.
+func respellTypes(s *jsonschema.Schema) {
+	s.Type = strings.ToLower(s.Type)
+	for i, name := range s.Types {
+		s.Types[i] = strings.ToLower(name)
+	}
+	for _, name := range typesOf(s) {
+		switch name {
+		case "null", "boolean", "integer", "number", "string", "array", "object":
+		default:
+			s.Type, s.Types = "", nil
+		}
+	}
+}
+
 // supports reports whether Go can match pattern: it has no lookaround and no
 // backreferences. It charges for the pattern's size.
-func (c *compiler) supports(pattern string) bool {
+func (c *Compiler) supports(pattern string) bool {
 	if len(pattern) > maxPatternLen || c.patternSize > maxPatternSize {
 		c.patternSize = maxPatternSize + 1
 		return false
@@ -59,7 +84,11 @@ func expandedSize(re *syntax.Regexp) int {
 // type, while its descriptions go on showing "cwd": null.
 func allowDescribedNulls(s *jsonschema.Schema, shownNull map[string]bool) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.Required))) {
-		if p := s.Properties[name]; p != nil && (shownNull[name] || describesNull(p.Description)) {
+		p := s.Properties[name]
+		if p == nil {
+			continue
+		}
+		if shownNull[name] || describesNull(p.Description) {
 			allowNull(p)
 		}
 	}
@@ -67,8 +96,10 @@ func allowDescribedNulls(s *jsonschema.Schema, shownNull map[string]bool) {
 
 func describesNull(description string) bool {
 	text := strings.ToLower(description)
-	if strings.Contains(text, "not null") || strings.Contains(text, "not be null") || strings.Contains(text, "non-null") || strings.Contains(text, "not optional") {
-		return false
+	for _, denial := range []string{"not null", "not be null", "non-null", "not optional"} {
+		if strings.Contains(text, denial) {
+			return false
+		}
 	}
 	return strings.Contains(text, "null") || strings.Contains(text, "optional")
 }
@@ -78,7 +109,8 @@ func keysShownNull(text string) map[string]bool {
 	keys := map[string]bool{}
 	previous := ""
 	for piece := range strings.SplitSeq(text, `"`) {
-		if rest, ok := strings.CutPrefix(strings.TrimSpace(piece), ":"); ok && strings.HasPrefix(strings.TrimSpace(rest), "null") {
+		rest, afterKey := strings.CutPrefix(strings.TrimSpace(piece), ":")
+		if afterKey && strings.HasPrefix(strings.TrimSpace(rest), "null") {
 			keys[previous] = true
 		}
 		previous = piece
@@ -87,11 +119,8 @@ func keysShownNull(text string) map[string]bool {
 }
 
 func allowNull(s *jsonschema.Schema) {
-	if s.Type != "" {
-		s.Type, s.Types = "", []string{s.Type}
-	}
-	if s.Types != nil && !slices.Contains(s.Types, "null") {
-		s.Types = append(s.Types, "null")
+	if types := typesOf(s); types != nil && !slices.Contains(types, "null") {
+		s.Type, s.Types = "", append(types, "null")
 	}
 	if s.Enum != nil {
 		s.Enum = append(s.Enum, nil)
