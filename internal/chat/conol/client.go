@@ -127,7 +127,7 @@ func call[T any](ctx context.Context, c *Client, path string, p payload) (T, err
 	defer body.Close()
 	var hold memory.Hold
 	defer hold.Release()
-	data, err := hold.ReadAll(ctx, io.LimitReader(body, maxReply))
+	data, err := hold.ReadAll(ctx, io.LimitReader(body, maxReply), -1)
 	if err != nil {
 		return reply, err
 	}

@@ -7,11 +7,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"io"
-	"strings"
 	"sync/atomic"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/signedin/signedin/internal/chat/memory"
 )
@@ -47,62 +43,6 @@ type stage struct {
 	ID      string     `json:"id"`
 	Logs    []snapshot `json:"logs"`
 	Preview []snapshot `json:"preview"`
-}
-
-// snapshot is one entry of the chat, with all of its text so far.
-type snapshot struct {
-	Role string  `json:"role"`
-	Type string  `json:"type"`
-	Text content `json:"content"`
-}
-
-// content is the text of a string, a part or an array of them.
-type content string
-
-func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if dec.PeekKind() != '[' {
-		text, err := readPart(dec)
-		*c = content(text)
-		return err
-	}
-	if _, err := dec.ReadToken(); err != nil {
-		return err
-	}
-	var joined strings.Builder
-	for dec.PeekKind() != ']' {
-		text, err := readPart(dec)
-		if err != nil {
-			return err
-		}
-		if joined.Len() == 0 && dec.PeekKind() == ']' {
-			*c = content(text) // A lone part, which is the usual case, is not copied.
-			break
-		}
-		joined.WriteString(text)
-		*c = content(joined.String())
-	}
-	_, err := dec.ReadToken()
-	return err
-}
-
-func readPart(dec *jsontext.Decoder) (string, error) {
-	var part struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
-	}
-	var err error
-	switch dec.PeekKind() {
-	case '"':
-		err = json.UnmarshalDecode(dec, &part.Text)
-	case '{':
-		err = json.UnmarshalDecode(dec, &part)
-	default:
-		err = dec.SkipValue()
-	}
-	if part.Type != "" && part.Type != "text" {
-		return "", err
-	}
-	return part.Text, err
 }
 
 // eventReader reads one event a line, from SSE "data:" lines or bare JSON.

@@ -22,6 +22,19 @@ const (
 
 var errTooMuchText = errors.New("the answer is over the limit of 8 MiB or 10,000 entries")
 
+// TextSize is what text counts for against a limit. That is its length, but a
+// control character other than white space counts for the six bytes that it
+// takes in JSON.
+func TextSize(text string) int {
+	size := len(text)
+	for i := range len(text) {
+		if c := text[i]; c < ' ' && c != '\n' && c != '\r' && c != '\t' {
+			size += len(`\u0000`) - 1
+		}
+	}
+	return size
+}
+
 // Kind tells the answer from the thinking that led to it.
 type Kind int
 
@@ -188,7 +201,11 @@ func (t *transcript) update(th *thread, tr *track, at int, seen sighting) string
 	if seen.text == e.text || stale || respaced {
 		return ""
 	}
-	t.size += len(seen.text) - len(e.text)
+	if grew {
+		t.size += TextSize(added)
+	} else {
+		t.size += TextSize(seen.text) - TextSize(e.text)
+	}
 	t.changes++
 	e.text = seen.text
 	if !grew || e != th.newest {

@@ -12,6 +12,9 @@ const (
 	Copies = 3
 	// PerValue is what one decoded JSON value can take, beside its text.
 	PerValue = 256
+	// perStrayByte is for a byte that is not UTF-8. It is decoded as three, in a
+	// buffer that has to grow again and again to fit them.
+	perStrayByte = 32
 	// allowance is the part of each Hold that the base of its claim covers. So a
 	// small reply never waits.
 	allowance = 32 << 10
@@ -59,9 +62,18 @@ func (h *Hold) Size() int { return allowance + h.taken }
 // Release gives the whole hold back.
 func (h *Hold) Release() { h.Shrink(0) }
 
-// ReadAll is io.ReadAll, with the hold growing as the data comes.
-func (h *Hold) ReadAll(ctx context.Context, r io.Reader) ([]byte, error) {
-	return io.ReadAll(&meteredReader{ctx: ctx, hold: h, source: r})
+// ReadAll reads all of r, whose length is -1 if it is not known. Then the hold
+// grows as the data comes. Otherwise it grows first, so that it waits with nothing in hand.
+func (h *Hold) ReadAll(ctx context.Context, r io.Reader, length int) ([]byte, error) {
+	if length < 0 {
+		return io.ReadAll(&meteredReader{ctx: ctx, hold: h, source: r})
+	}
+	if err := h.Grow(ctx, Copies*length); err != nil {
+		return nil, err
+	}
+	data := make([]byte, length)
+	_, err := io.ReadFull(r, data)
+	return data, err
 }
 
 type meteredReader struct {
@@ -83,9 +95,21 @@ func (m *meteredReader) Read(p []byte) (int, error) {
 // ToDecode estimates the memory for decoding and using JSON that has the given
 // number of values.
 func ToDecode(data []byte, values int) int {
-	text := len(data)
-	if !utf8.Valid(data) {
-		text *= utf8.RuneLen(utf8.RuneError) // Each stray byte is decoded as that character.
+	return Copies*len(data) + perStrayByte*strayBytes(data) + PerValue*values
+}
+
+// strayBytes counts the bytes of data that are not UTF-8.
+func strayBytes(data []byte) int {
+	if utf8.Valid(data) {
+		return 0
 	}
-	return Copies*text + PerValue*values
+	count := 0
+	for len(data) > 0 {
+		r, size := utf8.DecodeRune(data)
+		if r == utf8.RuneError && size == 1 {
+			count++
+		}
+		data = data[size:]
+	}
+	return count
 }

@@ -10,6 +10,7 @@ package memory
 import (
 	"context"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -25,6 +26,9 @@ const (
 	// baseClaim stands for a request's goroutines, connections and small buffers.
 	baseClaim = 192 << 10
 
+	// largeGCPercent is the GOGC while a request is large.
+	largeGCPercent = 20
+
 	briefWait = 5 * time.Second
 	longWait  = time.Minute
 )
@@ -39,6 +43,8 @@ type Budget struct {
 	pooled int
 	large  *Claim        // nil while the large place is free
 	freed  chan struct{} // closed when memory is given back; nil if nobody waits
+
+	usualGCPercent int
 }
 
 // Claim is one request's share of a Budget. The budget's lock guards its fields.
@@ -95,13 +101,7 @@ func (c *Claim) give(n int) {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	wasLarge := c.size > maxPooled
 	b.resize(c, max(0, c.size-n))
-	if wasLarge && b.large != c {
-		// Left alone, the collector would let the next large request pile its
-		// memory on top of this one's garbage.
-		runtime.GC()
-	}
 	if b.freed != nil {
 		close(b.freed)
 		b.freed = nil
@@ -127,8 +127,25 @@ func (b *Budget) resize(c *Claim, size int) bool {
 	default:
 		return false
 	}
+	wasLarge, isLarge := c.size > maxPooled, size > maxPooled
+	if isLarge != wasLarge {
+		b.paceCollector(isLarge)
+	}
 	c.size = size
 	return true
+}
+
+// paceCollector is called when a large request comes and when it goes. Left
+// alone, the collector lets garbage grow to the size of all that is in use,
+// which would double the budget.
+func (b *Budget) paceCollector(large bool) {
+	if large {
+		b.usualGCPercent = debug.SetGCPercent(largeGCPercent)
+		runtime.GC() // It must not start on top of the last one's garbage.
+		return
+	}
+	debug.SetGCPercent(b.usualGCPercent)
+	runtime.GC() // The collector would otherwise aim at twice the size that this request had.
 }
 
 // awaitFreed lets go of the lock until some memory is given back.

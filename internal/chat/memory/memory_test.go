@@ -75,7 +75,7 @@ func TestReadAllStopsWhenMemoryRunsOut(t *testing.T) {
 		var b Budget
 		open(t, &b, 100<<20)
 		r := open(t, &b, 0)
-		if data, err := r.ReadAll(r.ctx, strings.NewReader(strings.Repeat("x", maxPooled))); !errors.Is(err, ErrBusy) {
+		if data, err := r.ReadAll(r.ctx, strings.NewReader(strings.Repeat("x", maxPooled)), -1); !errors.Is(err, ErrBusy) {
 			t.Errorf("got %d bytes, %v", len(data), err)
 		}
 	})

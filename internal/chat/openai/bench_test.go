@@ -114,20 +114,70 @@ func BenchmarkCalls(b *testing.B) {
 	}
 }
 
+// apiBodies returns the same request for each API's route: n tools and n messages of 4 KB.
+func apiBodies(n int, stream bool) [][2]string {
+	function := `"name":"f%d","description":` + quoted(conoltest.Prose(500)) +
+		`,"parameters":{"type":"object","properties":{` + repeated(5, `"p%d":{"type":"string","description":"A path."}`) + `},"required":["p0"]}`
+	messages := repeated(n, `{"role":"user","content":`+quoted("%d "+conoltest.Prose(4000))+"}")
+	const body = `{"stream":%t,%q:[%s],"tools":[%s]}`
+	return [][2]string{
+		{"/chat/completions", fmt.Sprintf(body, stream, "messages", messages, repeated(n, `{"type":"function","function":{`+function+`}}`))},
+		{"/responses", fmt.Sprintf(body, stream, "input", messages, repeated(n, `{"type":"function",`+function+`}`))},
+	}
+}
+
 // BenchmarkRequest checks a request and writes its prompt.
 func BenchmarkRequest(b *testing.B) {
-	spec := `{"type":"function","function":{"name":"f%d","description":` + quoted(conoltest.Prose(500)) +
-		`,"parameters":{"type":"object","properties":{` + repeated(5, `"p%d":{"type":"string","description":"A path."}`) + `},"required":["p0"]}}}`
+	parsers := map[string]parser{"/chat/completions": parseCompletion, "/responses": parseResponse}
 	for _, n := range []int{1, 128} {
-		b.Run(fmt.Sprintf("%d-tools-and-messages", n), func(b *testing.B) {
-			body := []byte("{" + history(repeated(n, `{"role":"user","name":"u%d","content":`+quoted(conoltest.Prose(4000))+"}")) + `,"tools":[` + repeated(n, spec) + "]}")
-			b.SetBytes(int64(len(body)))
-			for b.Loop() {
-				j, err := parseCompletion(b.Context(), body)
-				if err != nil || j.prompt(testNonce, nil) == "" {
-					b.Fatal(err)
+		for _, api := range apiBodies(n, false) {
+			b.Run(fmt.Sprintf("%d-tools-and-messages%s", n, api[0]), func(b *testing.B) {
+				body := []byte(api[1])
+				b.SetBytes(int64(len(body)))
+				for b.Loop() {
+					j, err := parsers[api[0]](b.Context(), body)
+					if err != nil || j.prompt(testNonce, nil) == "" {
+						b.Fatal(err)
+					}
 				}
-			}
-		})
+			})
+		}
 	}
+}
+
+// BenchmarkRoute times a request through each API's handler, from its first
+// byte to the last of the answer. The site is a transport with its replies
+// ready, which sends the answer in 50 events, so the time is the handler's own.
+func BenchmarkRoute(b *testing.B) {
+	for _, size := range []struct {
+		name         string
+		n, answerLen int
+	}{{"small", 1, 1000}, {"large", 128, 200_000}} {
+		options := conoltest.Options{Piece: size.answerLen / 50, Placement: conoltest.PreviewOnly}
+		events := conoltest.Frames(options, conoltest.Reply{Text: conoltest.Prose(size.answerLen)})
+		site := conol.Site{Name: "conol", URL: conoltest.URL(), Transport: readySite(strings.Join(events, "") + "data: [DONE]\n")}
+		handler := routes(NewHandler(conol.New(site), new(memory.Budget)))
+		for _, way := range []string{"whole", "streamed"} {
+			for _, api := range apiBodies(size.n, way == "streamed") {
+				b.Run(size.name+"/"+way+api[0], func(b *testing.B) {
+					b.ReportAllocs()
+					for b.Loop() {
+						w := httptest.NewRecorder()
+						handler.ServeHTTP(w, httptest.NewRequest("POST", api[0], strings.NewReader(api[1])))
+						if w.Code != http.StatusOK || w.Body.Len() < size.answerLen {
+							b.Fatalf("got %d %.200s", w.Code, w.Body)
+						}
+					}
+				})
+			}
+		}
+	}
+}
+
+// readySite answers every chat with the stream that it is.
+type readySite string
+
+func (s readySite) RoundTrip(r *http.Request) (*http.Response, error) {
+	body := map[string]string{"/api/agent-servers": "[]", "/api/sessions": `{"sessionId":"s"}`, "/api/sessions/s/messages": string(s)}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body[r.URL.Path]))}, nil
 }

@@ -40,14 +40,10 @@ func readBody(ctx context.Context, w http.ResponseWriter, r *http.Request, hold 
 	if r.ContentLength > MaxRequest {
 		return nil, requestTooLarge()
 	}
-	// A request that waits before it reads holds nothing while it waits.
-	if err := hold.Grow(ctx, memory.Copies*int(r.ContentLength)); err != nil {
-		return nil, err
-	}
 	// Not every ResponseWriter has deadlines, and one without them still works.
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(clientTimeout))
-	body, err := hold.ReadAll(ctx, http.MaxBytesReader(w, r.Body, MaxRequest))
+	body, err := hold.ReadAll(ctx, http.MaxBytesReader(w, r.Body, MaxRequest), int(r.ContentLength))
 	_, over := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case over:

@@ -44,7 +44,7 @@ func (c *completionWire) chunk(out *frames, model string, choice Choice) {
 		c.begun = true
 		c.chunk(out, model, Choice{Delta: &Delta{Role: "assistant", Content: new("")}})
 	}
-	out.data(encode(c.completion(chunkObject, model, choice)))
+	sendEvent(out, "", c.completion(chunkObject, model, choice))
 }
 
 func (c *completionWire) text(out *frames, model string, d conol.Delta) {
@@ -56,7 +56,7 @@ func (c *completionWire) text(out *frames, model string, d conol.Delta) {
 }
 
 // idle sends a comment, since some clients take an empty delta for the end of a call.
-func (c *completionWire) idle(out *frames, _ string) { out.comment("keep-alive") }
+func (c *completionWire) idle(out *frames, _ string) { out.write(": keep-alive\n\n") }
 
 func (c *completionWire) finish(out *frames, r *reply) {
 	for i, call := range r.calls {
@@ -66,12 +66,14 @@ func (c *completionWire) finish(out *frames, r *reply) {
 	if usage := usageOf(r); c.withUsage && usage != nil {
 		last := c.completion(chunkObject, r.model)
 		last.Usage = usage
-		out.data(encode(last))
+		sendEvent(out, "", last)
 	}
-	out.data([]byte("[DONE]"))
+	out.write("data: [DONE]\n\n")
 }
 
-func (c *completionWire) fail(out *frames, _ string, e *Error) { out.data(encode(ErrorBody{e})) }
+func (c *completionWire) fail(out *frames, _ string, e *Error) { sendEvent(out, "", ErrorBody{e}) }
+
+func (c *completionWire) retriesAnyStatus() bool { return false }
 
 func toolCallOf(c call) ToolCall {
 	return ToolCall{ID: c.id, Type: "function", Function: Function{Name: c.tool.Name, Arguments: c.arguments}}

@@ -126,15 +126,6 @@ func (c *conversation) checkNotEmpty(param string) error {
 	return badParam(param, "every message is empty")
 }
 
-// textSize is the number of bytes in the blocks' texts.
-func (c *conversation) textSize() int {
-	size := 0
-	for _, b := range c.blocks {
-		size += len(b.text)
-	}
-	return size
-}
-
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // joinParts makes one text of a message's parts.

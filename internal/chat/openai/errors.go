@@ -70,6 +70,12 @@ type billedError struct{ error }
 
 func (e billedError) Unwrap() error { return e.error }
 
+// isBilled reports whether a chat was created before err, or may have been.
+func isBilled(err error) bool {
+	_, billed := errors.AsType[billedError](err)
+	return billed || errors.Is(err, conol.ErrUnclear)
+}
+
 // statusOf is the one place that decides what SDKs retry: they do on 408, 409,
 // 429 and 5xx, and not all of them heed X-Should-Retry. So a failure that will
 // last, or that has cost credits, gets 424 if no other 4xx fits.
@@ -129,7 +135,7 @@ func describe(err error) (int, *Error) {
 		e = session.Errorf(session.ErrUnavailable, "the request was cut short before the answer was complete")
 	}
 	status := statusOf(e.Code)
-	if _, billed := errors.AsType[billedError](err); billed && retried(status) {
+	if isBilled(err) && retried(status) {
 		status = http.StatusFailedDependency
 	}
 	object := &Error{Message: e.Message, Type: typeOf(status), Code: e.Code, Hint: e.Hint}
@@ -140,6 +146,20 @@ func describe(err error) (int, *Error) {
 		object.Param = &p.param
 	}
 	return status, object
+}
+
+// describeInStream returns the error object for a stream's last event, which
+// always follows a chat that was paid for. The AI SDK guesses a status from the
+// object's type and code, and sends the request again if that is 429 or 5xx.
+func describeInStream(err error) *Error {
+	status, object := describe(err)
+	if status != http.StatusPaymentRequired {
+		object.Type = typeOf(http.StatusBadRequest)
+	}
+	if object.Code == conol.ErrRateLimited {
+		object.Code = conol.ErrChatFailed
+	}
+	return object
 }
 
 // WriteError answers a request with err in OpenAI's shape. Only a failure that

@@ -11,8 +11,11 @@ package openai
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/signedin/signedin/internal/chat/conol"
 	"github.com/signedin/signedin/internal/chat/memory"
@@ -60,6 +63,9 @@ type wire interface {
 	finish(out *frames, r *reply)
 	// fail ends the stream with an error.
 	fail(out *frames, model string, e *Error)
+	// retriesAnyStatus reports that a client of this API sends a streamed request
+	// again whatever status it fails with.
+	retriesAnyStatus() bool
 }
 
 // ChatCompletions serves POST /chat/completions.
@@ -94,7 +100,7 @@ func (h *Handler) answer(w http.ResponseWriter, r *http.Request, parse parser) {
 }
 
 func answerInEvents(ctx context.Context, w http.ResponseWriter, x *exchange) {
-	s := newStream(w, x.wire)
+	s := newStream(w, x.job)
 	defer s.close()
 	x.out = s
 	r, err := x.run(ctx)
@@ -120,5 +126,6 @@ func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	// A failed write means that the client has gone.
-	_, _ = w.Write(append(encode(body), '\n'))
+	_ = json.MarshalWrite(w, body, lenient())
+	_, _ = io.WriteString(w, "\n")
 }

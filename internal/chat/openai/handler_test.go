@@ -196,7 +196,11 @@ func TestFailuresOfTheSite(t *testing.T) {
 		got.wantError(t, 424, conol.ErrChatFailed, "overloaded")
 	})
 	bothWays(t, "after a keep-alive", func(t *testing.T, start starter) {
-		start(conoltest.Options{Reply: conoltest.Say(""), Pace: time.Minute}).chat(hello).wantError(t, 424, conol.ErrEmptyAnswer, "")
+		got := start(conoltest.Options{Reply: conoltest.Say(""), Pace: time.Minute}).chat(hello)
+		got.wantError(t, 424, conol.ErrEmptyAnswer, "")
+		if got.status == http.StatusOK && got.err.Type != "invalid_request_error" {
+			t.Errorf("the AI SDK would pay again after %s", got.body)
+		}
 	})
 	bothWays(t, "a rate limit on the repair is not to be retried", func(t *testing.T, start starter) {
 		r := start(conoltest.Options{Reply: conoltest.InTurn(writes("«oops"), conoltest.Always(conoltest.Reply{Status: 429}))})

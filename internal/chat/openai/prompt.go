@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/signedin/signedin/internal/chat/conol"
 	"github.com/signedin/signedin/session"
 )
 
@@ -72,6 +73,26 @@ func (j *job) prompt(n nonce, rejected *rejection) string {
 	}
 	w.printf("Now write the assistant's next message.")
 	return w.String()
+}
+
+// textSize is what the client's own text in the prompt counts for against MaxPrompt.
+func (j *job) textSize() int {
+	size := 0
+	for _, b := range j.blocks {
+		size += conol.TextSize(b.text) + conol.TextSize(b.name) + conol.TextSize(b.id)
+	}
+	if j.tools != nil {
+		for _, t := range j.tools.tools {
+			size += conol.TextSize(t.Description) + len(t.Parameters)
+		}
+		for _, group := range j.tools.namespaces {
+			size += conol.TextSize(group.Description)
+		}
+	}
+	if j.format != nil {
+		size += conol.TextSize(j.format.Description) + len(j.format.Schema)
+	}
+	return size
 }
 
 // isPlain reports whether any text will do as the answer.

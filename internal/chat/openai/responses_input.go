@@ -119,6 +119,9 @@ func (c *conversation) addMessageItem(item *inputItem, param string) error {
 }
 
 func (c *conversation) addCallItem(item *inputItem, arguments, param string) error {
+	if item.Name == "" {
+		item.Namespace = "" // A namespace alone is not the name of a tool.
+	}
 	return c.addCall(pastCall{
 		id: item.CallID, tool: fullName(item.Namespace, item.Name), arguments: arguments,
 		idParam: param + ".call_id", toolParam: param + ".name", param: param,

@@ -75,7 +75,7 @@ func (rw *responseWire) send(out *frames, name string, e responseEvent) {
 	e.Type = name
 	e.Sequence = rw.sequence
 	rw.sequence++
-	out.event(name, encode(e))
+	sendEvent(out, name, e)
 }
 
 // begin sends the events that open a stream, unless they have been sent.
@@ -126,9 +126,19 @@ func (rw *responseWire) fail(out *frames, model string, e *Error) {
 	rw.begin(out, model)
 	rw.send(out, "error", responseEvent{Code: e.Code, Message: e.Message, Error: e})
 	rw.response.Status = failed
-	rw.response.Error = &responseError{Code: e.Code, Message: e.Message}
+	rw.response.Error = &responseError{Code: finalCode, Message: e.Message}
+	if e.Code == conol.ErrNoCredit {
+		rw.response.Error.Code = e.Code // This is one of OpenAI's codes, and final too.
+	}
 	rw.send(out, "response.failed", responseEvent{Response: &rw.response})
 }
+
+// finalCode is the code of a failed response. After any code but a few of
+// OpenAI's own, Codex sends the request five more times, and pays for each.
+const finalCode session.Code = "invalid_prompt"
+
+// retriesAnyStatus is true because of Codex, which does so even after a 424.
+func (rw *responseWire) retriesAnyStatus() bool { return true }
 
 // sendOfItem sends an event about the item that is next in the output.
 func (rw *responseWire) sendOfItem(out *frames, name string, e responseEvent) {

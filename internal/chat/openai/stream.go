@@ -1,7 +1,7 @@
 package openai
 
 import (
-	"io"
+	"cmp"
 	"net/http"
 	"strings"
 	"sync"
@@ -12,32 +12,6 @@ import (
 
 const keepAliveEvery = 10 * time.Second
 
-// frames writes server-sent events. After a write fails it does nothing.
-type frames struct {
-	w   io.Writer
-	err error
-}
-
-func (f *frames) write(text []byte) {
-	if f.err == nil {
-		_, f.err = f.w.Write(text)
-	}
-}
-
-func (f *frames) comment(text string) { f.write([]byte(": " + text + "\n\n")) }
-
-// data sends an event with no name. The line must hold no line break.
-func (f *frames) data(line []byte) {
-	f.write([]byte("data: "))
-	f.write(line)
-	f.write([]byte("\n\n"))
-}
-
-func (f *frames) event(name string, line []byte) {
-	f.write([]byte("event: " + name + "\n"))
-	f.data(line)
-}
-
 // stream sends an answer while it is being written. It sends nothing before
 // there is something to say or a keep-alive is due, so that an early failure
 // still gets an HTTP status.
@@ -45,7 +19,7 @@ type stream struct {
 	mu        sync.Mutex // The keep-alive has its own goroutine.
 	w         http.ResponseWriter
 	wire      wire
-	out       frames
+	out       *frames
 	model     string
 	sent      [2]strings.Builder // by conol.Kind
 	keepAlive *time.Timer        // nil until a chat has started
@@ -53,8 +27,8 @@ type stream struct {
 	closed    bool
 }
 
-func newStream(w http.ResponseWriter, wire wire) *stream {
-	return &stream{w: w, wire: wire, out: frames{w: w}}
+func newStream(w http.ResponseWriter, j *job) *stream {
+	return &stream{w: w, wire: j.wire, out: newFrames(w), model: cmp.Or(j.model, conol.DefaultModel)}
 }
 
 func (s *stream) started(model string) {
@@ -68,7 +42,7 @@ func (s *stream) idle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
-		s.send(func() { s.wire.idle(&s.out, s.model) })
+		s.send(func() { s.wire.idle(s.out, s.model) })
 	}
 }
 
@@ -77,7 +51,7 @@ func (s *stream) text(model string, d conol.Delta) error {
 	defer s.mu.Unlock()
 	s.model = model
 	s.sent[d.Kind].WriteString(d.Text)
-	s.send(func() { s.wire.text(&s.out, model, d) })
+	s.send(func() { s.wire.text(s.out, model, d) })
 	return s.out.err
 }
 
@@ -94,24 +68,25 @@ func (s *stream) finish(r *reply) {
 	s.send(func() {
 		for _, d := range rest {
 			if d.Text != "" {
-				s.wire.text(&s.out, r.model, d)
+				s.wire.text(s.out, r.model, d)
 			}
 		}
-		s.wire.finish(&s.out, r)
+		s.wire.finish(s.out, r)
 	})
 }
 
-// fail ends the stream with err: as a status if none has been sent, else as an event.
+// fail ends the stream with err: as an event if a status has been sent, or would
+// make the client pay again, and else as a status.
 func (s *stream) fail(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	if !s.begun {
+	wouldPayAgain := isBilled(err) && s.wire.retriesAnyStatus()
+	if !s.begun && !wouldPayAgain {
 		WriteError(s.w, err)
 		return
 	}
-	_, object := describe(err)
-	s.send(func() { s.wire.fail(&s.out, s.model, object) })
+	s.send(func() { s.wire.fail(s.out, s.model, describeInStream(err)) })
 }
 
 // close must be called before the handler returns.
@@ -122,6 +97,10 @@ func (s *stream) close() {
 	if s.keepAlive != nil {
 		s.keepAlive.Stop()
 	}
+	// The runtime can keep a stopped timer for seconds, and with it this stream.
+	// By then the memory of the request and its answer has been promised to another.
+	s.w, s.wire, s.out = nil, nil, nil
+	s.sent = [2]strings.Builder{}
 }
 
 // send gets the frames that write adds to the client. The caller holds the lock.

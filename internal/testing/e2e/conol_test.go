@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -49,91 +47,6 @@ func importedConol(t *testing.T, siteFile ...string) (*conolSite, *rig.Daemon) {
 	return site, d
 }
 
-// sdkOutcome is what the scripts in sdk/ print.
-type sdkOutcome struct {
-	Text, Error    string
-	IDs            [][]string
-	Tokens, Status int
-}
-
-func runSDK(t *testing.T, d *rig.Daemon, sdk, key, way string) (outcome sdkOutcome) {
-	t.Helper()
-	node := testsite.Node(t, filepath.Join(rig.Root(), "internal", "e2e", "sdk"), sdk+".mjs", d.TCP+"/v1/sites/conol", key, way)
-	rig.Must(t, json.Unmarshal([]byte(d.Finish(node).OK()), &outcome))
-	return outcome
-}
-
-func eachSDK(t *testing.T, f func(t *testing.T, sdk, way string)) {
-	for _, sdk := range []string{"openai", "vercel"} {
-		for _, way := range []string{"whole", "streamed"} {
-			t.Run(sdk+"/"+way, func(t *testing.T) { f(t, sdk, way) })
-		}
-	}
-}
-
-// investigates is a model that reads two tasks at once, then a third, and then
-// says what it read.
-func investigates(c conoltest.Chat) conoltest.Reply {
-	read := func(name string) string { return c.Call("read_scheduled_task", `{"name":"`+name+`"}`) }
-	switch results := c.Results(); len(results) {
-	case 0:
-		return conoltest.Reply{Thinking: "Two look odd.", Text: "Let me look.\n" + read("Backup") + read("Updater")}
-	case 2:
-		return conoltest.Reply{Text: read("Cleanup")}
-	default:
-		return conoltest.Reply{Text: "I read " + strings.Join(results, ", ") + "."}
-	}
-}
-
-func TestSDKsFinishAToolLoopAcrossARevocation(t *testing.T) {
-	t.Parallel()
-	site, home := startConol(t), rig.NewHome(t)
-	home.AddSite("conol", site.Site, conolProtocol, "sign_ins_per_hour = 20")
-	d := home.Serve("--listen", "127.0.0.1:0")
-	d.OK("token", "conol")
-	key := d.Grant("conol", "chat")
-
-	eachSDK(t, func(t *testing.T, sdk, way string) {
-		// The session ends just after a request has been let in. That is the first
-		// chat's stream, so that the second's creation is refused, or the second's
-		// creation, so that its stream is.
-		var revoked atomic.Bool
-		standIn := site.use(conoltest.Options{Reply: investigates, Intercept: func(_ http.ResponseWriter, r *http.Request) bool {
-			due := len(site.standIn.Load().Chats()) == 1 && (r.Method == http.MethodPost) == (way == "streamed")
-			if due && revoked.CompareAndSwap(false, true) {
-				site.Revoke(t)
-			}
-			return false
-		}})
-		passwords := site.Passwords()
-
-		got := runSDK(t, d, sdk, key, way)
-		rig.Equal(t, "the error", got.Error, "")
-		rig.Equal(t, "the answer", got.Text, "I read <Task>Backup</Task>, <Task>Updater</Task>, <Task>Cleanup</Task>.")
-		rig.Equal(t, "turns", len(got.IDs), 3)
-		rig.Equal(t, "calls in the first turn", len(got.IDs[0]), 2)
-		rig.Equal(t, "distinct ids", len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(got.IDs...))))), 3)
-		rig.Equal(t, "tokens", got.Tokens, conoltest.ContextTokens)
-		rig.Equal(t, "chats paid for", len(standIn.Chats()), 3)
-		rig.Equal(t, "new sign-ins", site.Passwords()-passwords, 1)
-	})
-}
-
-func TestSDKsDoNotRetryWhatWasPaidFor(t *testing.T) {
-	t.Parallel()
-	site, d := importedConol(t)
-	key := d.Grant("conol", "chat")
-	eachSDK(t, func(t *testing.T, sdk, way string) {
-		standIn := site.use(conoltest.Options{Reply: conoltest.Always(conoltest.Reply{Text: "Let me", Error: "overloaded"})})
-		rig.Contains(t, runSDK(t, d, sdk, key, way).Error, "conol: the chat failed: overloaded")
-		rig.Equal(t, "chats paid for", len(standIn.Chats()), 1)
-	})
-	site.Revoke(t)
-	got := runSDK(t, d, "openai", key, "streamed")
-	rig.Equal(t, "the status once signed out", got.Status, http.StatusForbidden)
-	rig.Contains(t, got.Error, "signedin login conol")
-}
-
 func TestChatRoutesOnTCP(t *testing.T) {
 	t.Parallel()
 	_, d := importedConol(t, "[models]", `tiny = "`+conoltest.SmallModel+`"`)
@@ -141,6 +54,9 @@ func TestChatRoutesOnTCP(t *testing.T) {
 	models := d.Get(base+"/models", "Authorization", chat)
 	rig.Contains(t, models.Body, `"id":"cog-fast"`, `"id":"tiny"`, conoltest.VisionModel)
 	rig.Equal(t, "the catalogue's key got out", strings.Contains(models.Body+d.Log.String(), conoltest.CatalogueKey), false)
+	for _, id := range []string{"vendor/small-1", "vendor%2Fsmall-1"} {
+		rig.Contains(t, d.Get(base+"/models/"+id, "Authorization", chat).Body, `{"id":"vendor/small-1","object":"model"`)
+	}
 
 	for _, test := range []struct {
 		path, key string
@@ -149,8 +65,6 @@ func TestChatRoutesOnTCP(t *testing.T) {
 	}{
 		{"/chat/completions", chat, 200, `"model":"tiny"`},
 		{"/chat/completions", "Bearer wrong", 401, `"type":"authentication_error"`},
-		{"/chat/completions", "Bearer " + d.Grant("conol", "proxy"), 403, `"type":"permission_error"`},
-		{"/responses", chat, 404, "only Chat Completions"},
 	} {
 		got := d.Send("POST", base+test.path, strings.NewReader(string(openai.Question("Name a prime.", "tiny", "", false))), "Authorization", test.key)
 		rig.Equal(t, "the status of "+got.Body, got.Status, test.status)

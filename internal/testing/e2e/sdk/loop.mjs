@@ -1,13 +1,12 @@
-// What the two SDKs' loops share.
+// What the SDKs' tool loops share.
 import { z } from "zod";
 
 export const prompt = "What changed in this host's scheduled tasks?";
+export const name = "read_scheduled_task";
 export const description = "Return the XML of a scheduled task by name.";
 export const parameters = z.object({ name: z.string() });
-export const readTask = async ({ name }) => `<Task>${name}</Task>`;
+export const readTask = async (task) => `<Task>${task.name}</Task>`;
 
-// Prints the loop's outcome, or the error that the SDK made of a failure, as JSON.
-export async function report(loop) {
-  const outcome = await loop().catch((error) => ({ error: error.message, status: error.status ?? error.statusCode }));
-  console.log(JSON.stringify(outcome));
-}
+// Returns the ids of the calls among the output items of a response.
+export const callIds = (items) =>
+  items.filter((item) => item.type === "function_call").map((call) => call.call_id ?? call.callId);

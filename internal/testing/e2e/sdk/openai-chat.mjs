@@ -1,18 +1,14 @@
-// Runs a tool loop with the official openai package, and prints what happened.
-// Usage: node openai.mjs BASE_URL KEY whole|streamed
+// A tool loop with the openai package's Chat Completions.
 import OpenAI from "openai";
 import { zodFunction } from "openai/helpers/zod";
-import { description, parameters, prompt, readTask, report } from "./loop.mjs";
+import { description, name, parameters, prompt, readTask } from "./loop.mjs";
 
-const [baseURL, apiKey, way] = process.argv.slice(2);
-const client = new OpenAI({ baseURL, apiKey });
-
-await report(async () => {
+export default async function (way) {
   const stream = way === "streamed";
-  const runner = client.chat.completions.runTools({
+  const runner = new OpenAI().chat.completions.runTools({
     model: "cog-fast",
     messages: [{ role: "developer", content: "Be brief." }, { role: "user", content: prompt }],
-    tools: [zodFunction({ name: "read_scheduled_task", description, parameters, function: readTask })],
+    tools: [zodFunction({ name, description, parameters, function: readTask })],
     ...(stream && { stream, stream_options: { include_usage: true } }),
   });
   const text = await runner.finalContent();
@@ -22,4 +18,4 @@ await report(async () => {
     ids: turns.map((turn) => (turn.choices[0].message.tool_calls ?? []).map((call) => call.id)),
     tokens: turns.at(-1).usage.total_tokens,
   };
-});
+}

@@ -1,17 +1,12 @@
-// Runs a tool loop with the Vercel AI SDK, and prints what happened.
-// Usage: node vercel.mjs BASE_URL KEY whole|streamed
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+// A tool loop with the Vercel AI SDK, for any of its providers.
 import { generateText, stepCountIs, streamText, tool } from "ai";
-import { description, parameters, prompt, readTask, report } from "./loop.mjs";
+import { description, name, parameters, prompt, readTask } from "./loop.mjs";
 
-const [baseURL, apiKey, way] = process.argv.slice(2);
-const provider = createOpenAICompatible({ name: "signedin", baseURL, apiKey, includeUsage: true });
-
-await report(async () => {
+export async function loop(way, settings) {
   const request = {
-    model: provider("cog-fast"),
+    ...settings,
     prompt,
-    tools: { read_scheduled_task: tool({ description, inputSchema: parameters, execute: readTask }) },
+    tools: { [name]: tool({ description, inputSchema: parameters, execute: readTask }) },
     stopWhen: stepCountIs(10),
   };
   let result;
@@ -29,4 +24,4 @@ await report(async () => {
     ids: steps.map((step) => step.toolCalls.map((call) => call.toolCallId)),
     tokens: steps.at(-1).usage.totalTokens,
   };
-});
+}
