@@ -46,7 +46,8 @@ question is a new chat, paid for with the account's credits.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&a.model, "model", "m", conol.DefaultModel, "the `MODEL`: an alias, a preset or one of the site's ids")
+	flags.StringVarP(&a.model, "model", "m", conol.DefaultModel,
+		"the `MODEL`: an alias, a preset or one of the site's ids")
 	flags.StringVar(&a.effort, "effort", "", "how hard to think: a `LEVEL` from "+strings.Join(conol.Efforts(), ", "))
 	flags.BoolVar(&a.thinking, "thinking", false, "print the model's thinking on standard error")
 	flags.BoolVar(&a.json, "json", false, "wait for the whole answer, and print it as an OpenAI chat completion")
@@ -81,7 +82,8 @@ func readPrompt(prompt string) (string, error) {
 
 func (a *ask) run(cmd *cobra.Command, name, prompt string) error {
 	question := openai.Question(prompt, a.model, a.effort, !a.json)
-	resp, err := connect().Do(cmd.Context(), http.MethodPost, api.SitePath(name)+"/chat/completions", bytes.NewReader(question))
+	route := api.SitePath(name) + "/chat/completions"
+	resp, err := connect().Do(cmd.Context(), http.MethodPost, route, bytes.NewReader(question))
 	if err != nil {
 		return err
 	}
@@ -94,14 +96,7 @@ func (a *ask) run(cmd *cobra.Command, name, prompt string) error {
 			note("%s: the site answers with %s in place of %s", name, c.Model, a.model)
 		}
 		model = c.Model
-		var content, reasoning string
-		for _, choice := range c.Choices {
-			if choice.Message != nil {
-				content, reasoning = string(raw), choice.Message.Reasoning
-			} else if reasoning = choice.Delta.Reasoning; choice.Delta.Content != nil {
-				content = *choice.Delta.Content
-			}
-		}
+		content, reasoning := textsOf(c, raw)
 		if a.thinking {
 			_ = thoughts.write(reasoning) // the answer is worth having without them
 		}
@@ -115,6 +110,21 @@ func (a *ask) run(cmd *cobra.Command, name, prompt string) error {
 		return usageError("%s", e.Message).WithHint("%s", e.Hint)
 	}
 	return cmp.Or(err, answer.endLine())
+}
+
+// textsOf returns what to print of a chunk, or of a whole answer, whose JSON is raw.
+func textsOf(c openai.Completion, raw []byte) (content, reasoning string) {
+	if len(c.Choices) == 0 {
+		return "", ""
+	}
+	choice := c.Choices[0]
+	if choice.Message != nil {
+		return string(raw), choice.Message.Reasoning
+	}
+	if choice.Delta.Content != nil {
+		content = *choice.Delta.Content
+	}
+	return content, choice.Delta.Reasoning
 }
 
 // textOutput prints text that a model wrote.

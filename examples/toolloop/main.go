@@ -132,7 +132,8 @@ func taskNames() []string {
 type endpoint struct{ url, key, model string }
 
 func (e endpoint) complete(history []json.RawMessage) (reply json.RawMessage, finishReason string, err error) {
-	description := "Return the XML definition of one scheduled task on this host. The tasks are: " + strings.Join(taskNames(), ", ") + "."
+	description := "Return the XML definition of one scheduled task on this host. The tasks are: " +
+		strings.Join(taskNames(), ", ") + "."
 	body, err := json.Marshal(struct {
 		Model    string            `json:"model"`
 		Messages []json.RawMessage `json:"messages"`
@@ -141,7 +142,8 @@ func (e endpoint) complete(history []json.RawMessage) (reply json.RawMessage, fi
 	if err != nil {
 		return nil, "", err
 	}
-	req, err := http.NewRequest(http.MethodPost, strings.TrimSuffix(e.url, "/")+"/chat/completions", bytes.NewReader(body))
+	address := strings.TrimSuffix(e.url, "/") + "/chat/completions"
+	req, err := http.NewRequest(http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, "", err
 	}

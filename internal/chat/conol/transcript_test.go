@@ -3,7 +3,6 @@ package conol
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -18,11 +17,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/signedin/signedin/internal/testing/conoltest"
+	"github.com/signedin/signedin/internal/testing/seed"
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
-	_ = flag.Set("rapid.nofailfile", "true")
+	seed.Rapid()
 	os.Exit(m.Run())
 }
 

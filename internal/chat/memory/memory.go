@@ -85,7 +85,7 @@ func (c *Claim) take(ctx context.Context, n int) error {
 	deadline := time.Now().Add(c.wait)
 	for {
 		if c.size+n > maxClaim {
-			return session.Errorf(session.ErrTooLarge, "the chat needs more than the limit of %d MiB of memory", maxClaim>>20)
+			return session.Errorf(session.ErrTooLarge, "the chat is over the limit of %d MiB of memory", maxClaim>>20)
 		}
 		if b.resize(c, c.size+n) {
 			return nil

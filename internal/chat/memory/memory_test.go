@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/signedin/signedin/internal/testing/seed"
 	"github.com/signedin/signedin/session"
 )
 
@@ -93,7 +94,7 @@ func TestRequestsThatGrowTogetherAllFinish(t *testing.T) {
 		for i, r := range requests {
 			running.Go(func() {
 				defer r.Close()
-				random := rand.New(rand.NewPCG(1, uint64(i)))
+				random := rand.New(rand.NewPCG(seed.Value(), uint64(i)))
 				for size := 0; size < 40<<20; size += random.IntN(8 << 20) {
 					if err := r.Grow(r.ctx, size); err != nil {
 						t.Error(err)

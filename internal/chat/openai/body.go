@@ -15,11 +15,11 @@ import (
 // MaxRequest bounds a request's body, images included.
 const MaxRequest = 32 << 20
 
-// readJob reads and parses a request. hold comes to stand for its memory.
-func readJob(ctx context.Context, w http.ResponseWriter, r *http.Request, hold *memory.Hold, parse parser) (*job, error) {
-	body, err := readBody(ctx, w, r, hold)
+// readJob reads and parses a request. h comes to stand for its memory.
+func readJob(ctx context.Context, w http.ResponseWriter, r *http.Request, h *memory.Hold, parse parser) (*job, error) {
+	body, err := readBody(ctx, w, r, h)
 	if errors.Is(err, memory.ErrBusy) {
-		hold.Release()
+		h.Release()
 		discardBody(w, r)
 	}
 	if err != nil {
@@ -30,7 +30,7 @@ func readJob(ctx context.Context, w http.ResponseWriter, r *http.Request, hold *
 	if err != nil {
 		return nil, session.Errorf(session.ErrBadRequest, "the request %v", err)
 	}
-	if err := hold.Grow(ctx, memory.ToDecode(body, tokens)); err != nil {
+	if err := h.Grow(ctx, memory.ToDecode(body, tokens)); err != nil {
 		return nil, err
 	}
 	return parse(ctx, body)

@@ -98,7 +98,8 @@ func (ts *toolset) checkCall(raw jsontext.Value) (call, error) {
 	if err := t.schema.Validate(arguments); err != nil {
 		trimmed := withoutNulls(arguments, t.schema.Required())
 		if len(trimmed) == len(arguments) || t.schema.Validate(trimmed) != nil {
-			return call{}, fmt.Errorf("to %s has arguments that do not fit its schema: %s", written.Name, clip(err.Error()))
+			fault := clip(err.Error())
+			return call{}, fmt.Errorf("to %s has arguments that do not fit its schema: %s", written.Name, fault)
 		}
 		arguments = trimmed
 	}

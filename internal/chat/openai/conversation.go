@@ -113,7 +113,8 @@ func (c *conversation) endRound(result string) error {
 	for _, call := range missing[:min(len(missing), maxCalls)] {
 		ids = append(ids, fmt.Sprintf("%.100q", call.id))
 	}
-	return badParam(missing[0].param, "each call must be followed by %s; these have none: %s", result, strings.Join(ids, ", "))
+	return badParam(missing[0].param,
+		"each call must be followed by %s; these have none: %s", result, strings.Join(ids, ", "))
 }
 
 // checkNotEmpty refuses a conversation that would cost a chat and ask nothing.

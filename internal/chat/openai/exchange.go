@@ -122,9 +122,7 @@ func (x *exchange) attempt(ctx context.Context, earlier *rejection) (*reply, *re
 	var checking memory.Hold
 	defer checking.Release()
 	if !x.isPlain() {
-		// The answer's JSON is decoded to be checked. Nearly every value in it follows one of these.
-		values := strings.Count(result.Answer, ",") + strings.Count(result.Answer, ":") + strings.Count(result.Answer, "[")
-		if err := checking.Grow(ctx, memory.PerValue*min(values, maxTokens)); err != nil {
+		if err := checking.Grow(ctx, memoryToCheck(result.Answer)); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -133,6 +131,13 @@ func (x *exchange) attempt(ctx context.Context, earlier *rejection) (*reply, *re
 		return nil, &rejection{result.Answer, fault}, nil
 	}
 	return r, nil, nil
+}
+
+// memoryToCheck estimates what it takes to decode the JSON in an answer, where
+// nearly every value follows a comma, a colon or a bracket.
+func memoryToCheck(answer string) int {
+	values := strings.Count(answer, ",") + strings.Count(answer, ":") + strings.Count(answer, "[")
+	return memory.PerValue * min(values, maxTokens)
 }
 
 var errStopped = errors.New("a stop sequence came")

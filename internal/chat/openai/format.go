@@ -27,7 +27,9 @@ type format struct {
 type formatParams struct{ kind, schema string }
 
 // newFormat returns nil for plain text.
-func newFormat(ctx context.Context, c *schema.Compiler, kind string, spec formatSpec, at formatParams) (*format, error) {
+func newFormat(
+	ctx context.Context, c *schema.Compiler, kind string, spec formatSpec, at formatParams,
+) (*format, error) {
 	switch kind {
 	case "", "text":
 		return nil, nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"flag"
 	"io"
 	"net/http"
 	"os"
@@ -16,12 +15,12 @@ import (
 	"github.com/signedin/signedin/internal/chat/conol"
 	"github.com/signedin/signedin/internal/chat/memory"
 	"github.com/signedin/signedin/internal/testing/conoltest"
+	"github.com/signedin/signedin/internal/testing/seed"
 	"github.com/signedin/signedin/session"
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
-	_ = flag.Set("rapid.nofailfile", "true")
+	seed.Rapid()
 	os.Exit(m.Run())
 }
 

@@ -116,7 +116,9 @@ func newTextItem(kind conol.Kind) outputItem {
 	if kind == conol.Thinking {
 		return outputItem{ID: newID(reasoningPrefix), Type: "reasoning", Summary: []outputPart{}}
 	}
-	return outputItem{ID: newID("msg_"), Type: "message", Status: inProgress, Role: "assistant", Content: []outputPart{}}
+	return outputItem{
+		ID: newID("msg_"), Type: "message", Status: inProgress, Role: "assistant", Content: []outputPart{},
+	}
 }
 
 // withText returns an item from newTextItem, finished.

@@ -34,11 +34,11 @@ type gotItem struct {
 
 // text is what the item's deltas add up to.
 func (item gotItem) text() string {
-	text := item.Arguments + item.Input
+	texts := []string{item.Arguments, item.Input}
 	for _, part := range slices.Concat(item.Content, item.Summary) {
-		text += part.Text
+		texts = append(texts, part.Text)
 	}
-	return text
+	return strings.Join(texts, "")
 }
 
 type gotEvent struct {

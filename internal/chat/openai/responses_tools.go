@@ -49,7 +49,9 @@ func (r *responseRequest) toolset(ctx context.Context, schemas *schema.Compiler)
 }
 
 // addAll adds a list of tools. within is the name of their namespace, if any.
-func (ts *toolset) addAll(ctx context.Context, schemas *schema.Compiler, list []responseTool, within, param string) error {
+func (ts *toolset) addAll(
+	ctx context.Context, schemas *schema.Compiler, list []responseTool, within, param string,
+) error {
 	for i, spec := range list {
 		at := fmt.Sprintf("%s.[%d]", param, i)
 		var err error
@@ -62,7 +64,7 @@ func (ts *toolset) addAll(ctx context.Context, schemas *schema.Compiler, list []
 		case spec.Type == "namespace" && within == "":
 			err = ts.addNamespace(ctx, schemas, spec, at)
 		case !isIgnoredTool(spec.Type):
-			err = badParam(at+".type", "%.40q is not supported, only function, custom, and a namespace of those", spec.Type)
+			err = badParam(at+".type", "%.40q is not supported, only function, custom and namespace", spec.Type)
 		}
 		if err != nil {
 			return err

@@ -102,7 +102,8 @@ func (c *Compiler) linkRefs(nodes []node) (map[*jsonschema.Schema]*jsonschema.Sc
 			target, found = targets[ref]
 		}
 		if !found {
-			return nil, fmt.Errorf("the $ref %.200q is not inside the schema; nothing is loaded from a file or URL", n.Ref)
+			const message = "the $ref %.200q is not inside the schema; nothing is loaded from a file or URL"
+			return nil, fmt.Errorf(message, n.Ref)
 		}
 		c.pathBytes += len(target.pointer)
 		if c.pathBytes > maxPathBytes {

@@ -119,8 +119,9 @@ func keysShownNull(text string) map[string]bool {
 }
 
 func allowNull(s *jsonschema.Schema) {
-	if types := typesOf(s); types != nil && !slices.Contains(types, "null") {
-		s.Type, s.Types = "", append(types, "null")
+	s.Type, s.Types = "", typesOf(s)
+	if s.Types != nil && !slices.Contains(s.Types, "null") {
+		s.Types = append(s.Types, "null")
 	}
 	if s.Enum != nil {
 		s.Enum = append(s.Enum, nil)

@@ -38,7 +38,8 @@ func (c Chat) Call(name, arguments string) string {
 // Results returns the text of each tool result in the prompt.
 func (c Chat) Results() []string {
 	var results []string
-	for _, found := range regexp.MustCompile(`(?ms)^<result_\w+[^\n]*>\n(.*?)\n</result_\w+>$`).FindAllStringSubmatch(c.Prompt, -1) {
+	block := regexp.MustCompile(`(?ms)^<result_\w+[^\n]*>\n(.*?)\n</result_\w+>$`)
+	for _, found := range block.FindAllStringSubmatch(c.Prompt, -1) {
 		results = append(results, found[1])
 	}
 	return results

@@ -24,7 +24,7 @@ func Serve(t testing.TB, h http.Handler) *http.Client {
 		transport.CloseIdleConnections()
 		_ = server.Close()
 	})
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{Transport: transport}
 }
 
 type pipeListener struct {
