@@ -68,8 +68,7 @@ func TestDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	now := time.Now().Truncate(time.Second)
-	if site.AuthPath != "/api/auth" || site.SignInsPerHour != 4 || site.Schedule.Next(now).Sub(now) != time.Hour || site.Password.IsSet() {
+	if site.AuthPath != "/api/auth" || site.SignInsPerHour != 4 || site.Schedule != nil || site.Password.IsSet() {
 		t.Errorf("%+v", site)
 	}
 }
@@ -80,7 +79,7 @@ func TestMistakesNameTheLineAndKey(t *testing.T) {
 		"":                                          "f: url: it is required",
 		"url = ' '":                                 "f:1: url: it is required",
 		"\nurl = 'a.test'":                          "f:2: url: write a whole address",
-		"url = 'http://a.test'":                     "f:1: url: plain HTTP is for loopback only",
+		"url = 'http://a.test'":                     "f:1: url: plain HTTP shows",
 		"url = 'https://u:hunter2@a.test'":          "f:1: url: take the user name",
 		"url = 'https://bücher.test'":               "f:1: url: write the host in its ASCII form",
 		"url = https://a.test":                      "f:1: ",
@@ -93,7 +92,6 @@ func TestMistakesNameTheLineAndKey(t *testing.T) {
 		url + "user = 7":                            "f:2: user: the value has the wrong type; write text in quotes",
 		url + "sign_ins_per_hour = '4'":             "f:2: sign_ins_per_hour: the value has the wrong type; write a whole number",
 		url + "sign_ins_per_hour = 0":               "f:2: sign_ins_per_hour: it must be from 1",
-		url + "password_file = 'x'":                 "f:2: password_file: it needs user",
 		url + "totp_file = 'x'":                     "f:2: totp_file: it needs password_file",
 		url + "password_command = []":               "f:2: password_command: it names no program",
 		url + "totp_file='x'\ntotp_command=['y']":   "f:3: totp_command: set either",
@@ -160,7 +158,10 @@ func FuzzSiteFile(f *testing.F) {
 			}
 			return
 		}
-		if now := time.Now(); !site.Schedule.Next(now).After(now) || site.URL.Scheme != "https" && !session.IsLoopback(site.URL.Hostname()) {
+		if now := time.Now(); site.Schedule != nil && !site.Schedule.Next(now).After(now) {
+			t.Fatalf("accepted the schedule of %+v", site)
+		}
+		if isExposed(site.URL) && !strings.Contains(strings.ToLower(text), "allow_http") {
 			t.Fatalf("accepted %+v", site)
 		}
 	})

@@ -1,15 +1,11 @@
 package config
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
@@ -17,14 +13,22 @@ import (
 
 // CheckName reports why name cannot be a site's or a grant's.
 func CheckName(name string) error {
-	odd := func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '-' && r != '_'
-	}
-	if name == "" || len(name) > 64 || strings.ContainsFunc(name, odd) || name[0] == '.' || name[0] == '-' {
+	if !isName(name) {
 		return session.Errorf(session.ErrBadRequest, "%q is not a valid name", name).
 			WithHint(`use up to 64 letters, digits, ".", "-" and "_", and begin with a letter or a digit`)
 	}
 	return nil
+}
+
+func isName(name string) bool {
+	const (
+		maxBytes = 64
+		allowed  = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+	)
+	if name == "" || len(name) > maxBytes {
+		return false
+	}
+	return strings.Trim(name, allowed) == "" && name[0] != '.' && name[0] != '-'
 }
 
 func isSiteFile(base string) bool {
@@ -53,11 +57,12 @@ func Load(dir string) (sites []*site.Site, broken map[string]error, err error) {
 	files, err := Files(dir)
 	broken = map[string]error{}
 	for name, path := range files {
-		if site, err := read(name, path); err != nil {
+		s, err := read(name, path)
+		if err != nil {
 			broken[name] = err
-		} else {
-			sites = append(sites, site)
+			continue
 		}
+		sites = append(sites, s)
 	}
 	return sites, broken, err
 }
@@ -66,77 +71,9 @@ func read(name, path string) (*site.Site, error) {
 	if err := CheckName(name); err != nil {
 		return nil, session.Errorf(session.ErrBadConfig, "%s: %v; %s", path, err, session.AsError(err, "").Hint)
 	}
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, session.Errorf(session.ErrBadConfig, "%v", err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxFileBytes+1))
+	data, err := readUpTo(path, MaxFileBytes)
 	if err != nil {
 		return nil, session.Errorf(session.ErrBadConfig, "%v", err)
 	}
 	return Parse(name, path, data)
-}
-
-// Create validates f and writes its top-level keys as a new site file in dir.
-func Create(dir, name string, f File) (*site.Site, string, error) {
-	files, err := Files(dir)
-	if err = errors.Join(CheckName(name), err); err != nil {
-		return nil, "", err
-	}
-	if path := files[name]; path != "" {
-		return nil, "", session.Errorf(session.ErrBadConfig, "%s already exists", path).
-			WithHint(`edit it and run "signedin reload", or first run "signedin remove %s"`, name)
-	}
-	path, text := filepath.Join(dir, name+".toml"), f.text()
-	site, bad := f.site(name, dir)
-	if bad != nil {
-		return nil, "", bad.in(name)
-	}
-	if _, err := Parse(name, path, text); err != nil || bytes.Contains(text, []byte(`\ufffd`)) {
-		return nil, "", session.Errorf(session.ErrBadConfig, "%s: a value is not text that a site file can hold", name)
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, "", err
-	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return nil, "", err
-	}
-	_, err = out.Write(text)
-	if err = errors.Join(err, out.Close()); err != nil {
-		return nil, "", errors.Join(err, os.Remove(path))
-	}
-	return site, path, nil
-}
-
-func (f *File) text() []byte {
-	var b bytes.Buffer
-	setKey(&b, "url", f.URL)
-	setKey(&b, "login_url", f.LoginURL)
-	setKey(&b, "auth_path", f.AuthPath)
-	setKey(&b, "schedule", f.Schedule)
-	setKey(&b, "user", f.User)
-	setKey(&b, "password_file", f.PasswordFile)
-	setKey(&b, "password_command", f.PasswordCommand)
-	setKey(&b, "totp_file", f.TOTPFile)
-	setKey(&b, "totp_command", f.TOTPCommand)
-	setKey(&b, "sign_ins_per_hour", f.SignInsPerHour)
-	setKey(&b, "login_origins", f.LoginOrigins)
-	setKey(&b, "check_url", f.CheckURL)
-	setKey(&b, "token_cookie", f.TokenCookie)
-	setKey(&b, "protocol", f.Protocol)
-	return b.Bytes()
-}
-
-// setKey writes a value that is set. For these types JSON is TOML, in the
-// double quotes that the manual uses and go-toml does not.
-func setKey[T string | []string | *int](b *bytes.Buffer, key string, value T) {
-	var line strings.Builder
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(value) // cannot fail for these types
-	if text := line.String(); text != "\"\"\n" && text != "null\n" {
-		b.WriteString(key + " = " + text)
-	}
 }

@@ -2,14 +2,12 @@ package config
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
+	"io"
+	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
+	"syscall"
 
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -22,20 +20,35 @@ const MaxFileBytes = 256 << 10
 
 // File is a site file as it is written.
 type File struct {
-	URL             string   `toml:"url"`
-	LoginURL        string   `toml:"login_url"`
-	AuthPath        string   `toml:"auth_path"`
-	Schedule        string   `toml:"schedule"`
-	User            string   `toml:"user"`
-	PasswordFile    string   `toml:"password_file"`
-	PasswordCommand []string `toml:"password_command"`
-	TOTPFile        string   `toml:"totp_file"`
-	TOTPCommand     []string `toml:"totp_command"`
-	SignInsPerHour  *int     `toml:"sign_ins_per_hour"`
-	LoginOrigins    []string `toml:"login_origins"`
-	CheckURL        string   `toml:"check_url"`
-	TokenCookie     string   `toml:"token_cookie"`
-	Protocol        string   `toml:"protocol"`
+	URL       string   `toml:"url"`
+	Origins   []string `toml:"origins"`
+	CAFile    string   `toml:"ca_file"`
+	AllowHTTP bool     `toml:"allow_http"`
+
+	User            string            `toml:"user"`
+	PasswordFile    string            `toml:"password_file"`
+	PasswordCommand []string          `toml:"password_command"`
+	TOTPFile        string            `toml:"totp_file"`
+	TOTPCommand     []string          `toml:"totp_command"`
+	SignInsPerHour  *int              `toml:"sign_ins_per_hour"`
+	LoginURL        string            `toml:"login_url"`
+	LoginOrigins    []string          `toml:"login_origins"`
+	Provider        string            `toml:"provider"`
+	Choose          string            `toml:"choose"`
+	Fields          map[string]string `toml:"fields"`
+	PlainLogin      bool              `toml:"plain_login"`
+
+	Schedule     string   `toml:"schedule"`
+	TrustFor     string   `toml:"-"` // see document
+	AuthPath     string   `toml:"auth_path"`
+	CheckURL     string   `toml:"check_url"`
+	SignedInText string   `toml:"signed_in_text"`
+	LogoutURL    string   `toml:"logout_url"`
+	TokenCookie  string   `toml:"token_cookie"`
+	Headers      []Header `toml:"header"`
+
+	Protocol string            `toml:"protocol"`
+	Models   map[string]string `toml:"models"`
 
 	// The keys of these two are their fields' names, in lower case.
 	Selectors site.Selectors `toml:"selectors"`
@@ -46,7 +59,20 @@ type File struct {
 		OnExpiring   []string `toml:"on_expiring"`
 		OnRenewed    []string `toml:"on_renewed"`
 	} `toml:"hooks"`
-	Models map[string]string `toml:"models"`
+}
+
+// document is what is decoded. It lets trust_for be a bare 0, which is not a TOML string.
+type document struct {
+	File
+	TrustFor scalar `toml:"trust_for"`
+}
+
+// scalar is a string, or a number as it was written.
+type scalar struct{ text string }
+
+func (s *scalar) UnmarshalText(text []byte) error {
+	s.text = string(text)
+	return nil
 }
 
 // Parse reads the text of the site file at path. Its error gives the file, the
@@ -55,104 +81,35 @@ func Parse(name, path string, data []byte) (*site.Site, error) {
 	if len(data) > MaxFileBytes {
 		return nil, session.Errorf(session.ErrBadConfig, "%s: the file is over %d KiB", path, MaxFileBytes>>10)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	var f File
-	if err == nil {
-		err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
-	}
+	data, err := withoutMark(data)
 	if err != nil {
 		return nil, describe(err).in(path)
 	}
-	site, bad := f.site(name, filepath.Dir(path))
+	var doc document
+	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&doc); err != nil {
+		return nil, describe(err).in(path)
+	}
+	doc.File.TrustFor = doc.TrustFor.text
+	s, bad := doc.site(name, filepath.Dir(path))
 	if bad != nil {
 		bad.line = lineOf(data, bad.key)
 		return nil, bad.in(path)
 	}
-	return site, nil
+	return s, nil
 }
 
-// mistake is one fault in a site file.
-type mistake struct {
-	line int
-	key  string // dotted; the tables of an array are numbered from 1
-	text string
+// withoutMark drops a byte order mark, and turns the UTF-16 that one announces into UTF-8.
+func withoutMark(data []byte) ([]byte, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
 }
 
-func (m *mistake) in(path string) error {
-	if m.line > 0 {
-		path += ":" + strconv.Itoa(m.line)
+// readUpTo reads one byte more than limit at most, and never waits on a pipe.
+func readUpTo(path string, limit int64) ([]byte, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
 	}
-	if m.key != "" {
-		path += ": " + m.key
-	}
-	return session.Errorf(session.ErrBadConfig, "%s: %s", path, m.text)
-}
-
-func describe(err error) *mistake {
-	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		m := describe(&strict.Errors[0])
-		switch m.text = "there is no such key"; strings.ToLower(m.key) {
-		case "password", "totp":
-			m.text += fmt.Sprintf("; a site file holds no secret, so use %s_file or %[1]s_command", strings.ToLower(m.key))
-		case "email", "username":
-			m.text += "; use user"
-		default:
-			if strings.Contains(m.key, ".") {
-				m.text += "; the site's own keys go above the first [table]"
-			}
-		}
-		return m
-	}
-	m := &mistake{text: strings.TrimPrefix(err.Error(), "toml: ")}
-	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-		m.line, _ = decode.Position()
-		m.key = strings.Join(decode.Key(), ".")
-	}
-	if strings.HasPrefix(m.text, "cannot ") && strings.Contains(m.text, " type ") {
-		m.text = "the value has the wrong type; " + wantedType(m.text)
-	}
-	return m
-}
-
-// wantedType puts the Go type at the end of go-toml's message into a user's words.
-func wantedType(message string) string {
-	switch {
-	case strings.HasSuffix(message, "[]string"):
-		return `write a list, such as ["first", "second"]`
-	case strings.HasSuffix(message, " string"):
-		return "write text in quotes"
-	case strings.HasSuffix(message, "int"):
-		return "write a whole number"
-	}
-	return "write [selectors], [hooks] and [models] as tables, and each sink as [[sink]]"
-}
-
-// lineOf returns the line that sets key, or else that of its table, or else 0.
-func lineOf(data []byte, key string) int {
-	var p unstable.Parser
-	var table string
-	var line, sinks int
-	for p.Reset(data); p.NextExpression(); {
-		expr := p.Expression()
-		var parts []string
-		var raw unstable.Range
-		for it := expr.Key(); it.Next(); {
-			parts, raw = append(parts, strings.ToLower(string(it.Node().Data))), it.Node().Raw
-		}
-		name := strings.Join(parts, ".")
-		switch expr.Kind {
-		case unstable.ArrayTable:
-			sinks++
-			name += "." + strconv.Itoa(sinks)
-			table = name + "."
-		case unstable.Table:
-			table = name + "."
-		default:
-			name = table + name
-		}
-		if strings.HasPrefix(strings.ToLower(key)+".", name+".") {
-			line = p.Shape(raw).Start.Line
-		}
-	}
-	return line
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit+1))
 }

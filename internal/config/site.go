@@ -1,33 +1,27 @@
 package config
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"net/url"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/signedin/signedin/internal/cookiefile"
 	"github.com/signedin/signedin/internal/site"
-	"github.com/signedin/signedin/session"
 )
 
 const (
-	defaultAuthPath = "/api/auth"
-	defaultBudget   = 4
-	maxBudget       = 10000
+	defaultBudget = 4
+	maxBudget     = 10000
 )
 
 // checker keeps the first mistake that it is told of.
 type checker struct {
-	dir   string
-	first *mistake
+	dir       string
+	allowHTTP bool
+	first     *mistake
 }
 
 func (c *checker) fail(key, format string, args ...any) {
@@ -38,41 +32,93 @@ func (c *checker) fail(key, format string, args ...any) {
 
 // site validates f. dir is the folder that it is in.
 func (f *File) site(name, dir string) (*site.Site, *mistake) {
-	c := &checker{dir: dir}
+	c := &checker{dir: dir, allowHTTP: f.AllowHTTP}
 	if strings.TrimSpace(f.URL) == "" {
 		c.fail("url", `it is required, as in url = "https://notes.example.com"`)
 	}
-	s := &site.Site{
-		Name: name, URL: c.url("url", nil, f.URL), User: strings.TrimSpace(f.User), TokenCookie: strings.TrimSpace(f.TokenCookie),
-		Protocol: strings.ToLower(f.Protocol), Selectors: f.Selectors, Models: f.Models, SignInsPerHour: defaultBudget,
-		Password: c.secret("password", f.PasswordFile, f.PasswordCommand), TOTP: c.secret("totp", f.TOTPFile, f.TOTPCommand),
-		Hooks: site.Hooks{
-			OnNeedsLogin: c.command("hooks.on_needs_login", f.Hooks.OnNeedsLogin),
-			OnExpiring:   c.command("hooks.on_expiring", f.Hooks.OnExpiring),
-			OnRenewed:    c.command("hooks.on_renewed", f.Hooks.OnRenewed),
-		},
+	s := &site.Site{Name: name, URL: c.url("url", nil, f.URL)}
+	if c.first != nil {
+		return nil, c.first
+	}
+	c.signIn(f, s)
+	c.addresses(f, s)
+	c.checks(f, s)
+	c.headers(f.Headers, s)
+	c.sinks(f.Sinks, s)
+	c.chat(f, s)
+	s.Roots = c.roots(f.CAFile)
+	s.Hooks = site.Hooks{
+		OnNeedsLogin: c.command("hooks.on_needs_login", f.Hooks.OnNeedsLogin),
+		OnExpiring:   c.command("hooks.on_expiring", f.Hooks.OnExpiring),
+		OnRenewed:    c.command("hooks.on_renewed", f.Hooks.OnRenewed),
 	}
 	if c.first != nil {
 		return nil, c.first
 	}
-	c.addresses(f, s)
-	c.sinks(f, s)
+	return s, nil
+}
 
-	if spec := strings.TrimSpace(f.Schedule); spec != "" {
-		var err error
-		s.Schedule, err = parseSchedule(spec)
-		if err != nil {
-			c.fail("schedule", `%v; write five cron fields, or "@every 1h"`, err)
-		}
-	}
-	if f.SignInsPerHour != nil {
-		if s.SignInsPerHour = *f.SignInsPerHour; s.SignInsPerHour < 1 || s.SignInsPerHour > maxBudget {
-			c.fail("sign_ins_per_hour", "it must be from 1 to %d", maxBudget)
-		}
-	}
+func (c *checker) signIn(f *File, s *site.Site) {
+	s.User = strings.TrimSpace(f.User)
+	s.Provider = strings.TrimSpace(f.Provider)
+	s.Choose = strings.TrimSpace(f.Choose)
+	s.Selectors = f.Selectors
+	s.PlainLogin = f.PlainLogin
+
+	s.Password = c.secret("password", f.PasswordFile, f.PasswordCommand)
+	s.TOTP = c.secret("totp", f.TOTPFile, f.TOTPCommand)
 	if s.TOTP.IsSet() && !s.Password.IsSet() {
 		c.fail(secretKey("totp", s.TOTP), "it needs password_file or password_command")
 	}
+
+	s.SignInsPerHour = defaultBudget
+	if f.SignInsPerHour != nil {
+		s.SignInsPerHour = *f.SignInsPerHour
+	}
+	if s.SignInsPerHour < 1 || s.SignInsPerHour > maxBudget {
+		c.fail("sign_ins_per_hour", "it must be from 1 to %d", maxBudget)
+	}
+
+	s.Fields = f.Fields
+	for _, name := range slices.Sorted(maps.Keys(f.Fields)) {
+		if strings.TrimSpace(name) == "" {
+			c.fail("fields", "each key must be the name or label of a field")
+		}
+		if slices.Contains(siteKeys, name) {
+			c.fail("fields."+name, "it is one of the site's own keys, which go above the first [table]")
+		}
+	}
+}
+
+// siteKeys are keys that no form would give a field. Below [fields], where a line
+// added to the end of a file lands, they would otherwise be ignored in silence.
+var siteKeys = []string{
+	"password_file", "totp_file", "ca_file", "login_url", "check_url", "logout_url",
+	"auth_path", "signed_in_text", "token_cookie", "trust_for", "schedule",
+}
+
+func (c *checker) checks(f *File, s *site.Site) {
+	s.TokenCookie = strings.TrimSpace(f.TokenCookie)
+	s.SignedInText = strings.TrimSpace(f.SignedInText)
+	if spec := strings.TrimSpace(f.Schedule); spec != "" {
+		schedule, err := parseSchedule(spec)
+		if err != nil {
+			c.fail("schedule", `%v; write five cron fields, or "@every 1h"`, err)
+		}
+		s.Schedule = schedule
+	}
+	if text := strings.TrimSpace(f.TrustFor); text != "" {
+		trust, err := time.ParseDuration(strings.ToLower(text))
+		if err != nil || trust < 0 {
+			c.fail("trust_for", `write a time in h, m, s or ms, such as "30s", or 0 to check on every use`)
+		}
+		s.TrustFor = &trust
+	}
+}
+
+func (c *checker) chat(f *File, s *site.Site) {
+	s.Protocol = strings.ToLower(f.Protocol)
+	s.Models = f.Models
 	if s.Protocol != "" && s.Protocol != "conol" {
 		c.fail("protocol", `the only protocol is "conol"`)
 	}
@@ -84,57 +130,14 @@ func (f *File) site(name, dir string) (*site.Site, *mistake) {
 			c.fail("models."+alias, "it names no model")
 		}
 	}
-	if c.first != nil {
-		return nil, c.first
-	}
-	return s, nil
 }
 
-func (c *checker) addresses(f *File, s *site.Site) {
-	for _, text := range f.LoginOrigins {
-		origin := c.url("login_origins", nil, text)
-		if origin == nil || strings.Trim(origin.Path, "/")+origin.RawQuery != "" || strings.Contains(origin.Host, "*") {
-			c.fail("login_origins", `write each as one origin with no path, such as "https://sso.example.com"`)
-			return
-		}
-		s.LoginOrigins = append(s.LoginOrigins, origin)
+// file returns the path of a file that the daemon reads, and whether it is a systemd credential.
+func (c *checker) file(name string) (path string, isCredential bool) {
+	if path, ok := Credential(name); ok {
+		return path, true
 	}
-	if s.LoginURL = c.url("login_url", s.URL, f.LoginURL); s.LoginURL != nil && s.Password.IsSet() && !s.MayTypeAt(s.LoginURL) {
-		c.fail("login_url", "it is on %s, so that must be in login_origins for the password to be typed there", session.Origin(s.LoginURL))
-	}
-	if s.CheckURL = c.url("check_url", s.URL, f.CheckURL); s.CheckURL != nil && !session.SameOrigin(s.CheckURL, s.URL) {
-		c.fail("check_url", "it must be on %s, the only origin that gets the cookies", session.Origin(s.URL))
-	}
-	path := cmp.Or(strings.TrimSpace(f.AuthPath), defaultAuthPath)
-	if strings.ContainsAny(path, ":?#% ") {
-		c.fail("auth_path", "write only a path, such as %q", defaultAuthPath)
-	}
-	s.AuthPath = strings.TrimSuffix("/"+strings.Trim(path, "/"), "/")
-}
-
-// url returns nil for empty text and for a mistake.
-func (c *checker) url(key string, base *url.URL, text string) *url.URL {
-	if text = strings.TrimSpace(text); text == "" {
-		return nil
-	}
-	u, err := url.Parse(text)
-	if err == nil && base != nil {
-		u = base.ResolveReference(u)
-	}
-	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
-		c.fail(key, `write a whole address, such as "https://notes.example.com"`)
-	case u.User != nil:
-		c.fail(key, "take the user name and password out of the address")
-	case strings.ContainsFunc(u.Host, func(r rune) bool { return r > unicode.MaxASCII }):
-		c.fail(key, "write the host in its ASCII form, which begins with xn--")
-	case u.Scheme == "http" && !session.IsLoopback(strings.ToLower(u.Hostname())):
-		c.fail(key, "plain HTTP is for loopback only; use https")
-	default:
-		u.Host = strings.TrimPrefix(session.Origin(u), u.Scheme+"://")
-		return u
-	}
-	return nil
+	return resolve(name, c.dir), false
 }
 
 func (c *checker) secret(key, file string, command []string) site.SecretSource {
@@ -144,10 +147,8 @@ func (c *checker) secret(key, file string, command []string) site.SecretSource {
 	if command != nil {
 		c.fail(key+"_command", "set either this or %s_file", key)
 	}
-	if path, ok := Credential(file); ok {
-		return site.SecretSource{File: path, Credential: true}
-	}
-	return site.SecretSource{File: resolve(file, c.dir)}
+	path, isCredential := c.file(file)
+	return site.SecretSource{File: path, Credential: isCredential}
 }
 
 func secretKey(key string, s site.SecretSource) string {
@@ -171,49 +172,22 @@ func (c *checker) command(key string, args []string) []string {
 	return args
 }
 
-func (c *checker) sinks(f *File, s *site.Site) {
-	taken := []string{s.Password.File, s.TOTP.File, filepath.Join(filepath.Dir(c.dir), "key")}
-	for i, sink := range f.Sinks {
+// sinks refuses what one site file shows to be wrong. Package sink looks at the files themselves.
+func (c *checker) sinks(tables []site.Sink, s *site.Site) {
+	taken := map[string]bool{s.Password.File: true, s.TOTP.File: true, filepath.Join(filepath.Dir(c.dir), "key"): true}
+	for i, table := range tables {
 		key := fmt.Sprintf("sink.%d.", i+1)
-		path, format := resolve(sink.Path, c.dir), strings.ToLower(sink.Format)
+		path, format := resolve(table.Path, c.dir), strings.ToLower(table.Format)
+		amongSiteFiles := filepath.Dir(path) == c.dir && isSiteFile(filepath.Base(path))
 		switch {
-		case sink.Path == "" || strings.HasSuffix(sink.Path, "/"):
+		case table.Path == "" || strings.HasSuffix(table.Path, "/"):
 			c.fail(key+"path", "it must name a file")
-		case slices.Contains(taken, path) || filepath.Dir(path) == c.dir && isSiteFile(filepath.Base(path)):
+		case taken[path] || amongSiteFiles:
 			c.fail(key+"path", "it would overwrite %s", path)
 		case !slices.Contains(cookiefile.Formats(), format):
 			c.fail(key+"format", "it must be one of %s", strings.Join(cookiefile.Formats(), ", "))
 		}
-		taken = append(taken, path)
+		taken[path] = true
 		s.Sinks = append(s.Sinks, site.Sink{Path: path, Format: format})
 	}
-}
-
-// localSchedule reads a cron line in this machine's zone, whatever zone the
-// time that it is given is in.
-type localSchedule struct{ cron.Schedule }
-
-func (s localSchedule) Next(t time.Time) time.Time { return s.Schedule.Next(t.Local()) }
-
-func parseSchedule(spec string) (site.Schedule, error) {
-	// cron panics on a zone with nothing after it, and rounds a short interval up.
-	if !strings.Contains(spec, " ") && strings.Contains(spec, "TZ=") {
-		return nil, errors.New("it has a time zone and no times")
-	}
-	if strings.HasPrefix(spec, "@") {
-		spec = strings.ToLower(spec)
-	}
-	if _, every, ok := strings.Cut(spec, "@every "); ok {
-		if d, err := time.ParseDuration(every); err != nil || d < time.Second {
-			return nil, errors.New("the interval must be 1s or more, in h, m or s")
-		}
-	}
-	schedule, err := cron.ParseStandard(spec)
-	if err != nil {
-		return nil, err
-	}
-	if schedule.Next(time.Now()).IsZero() {
-		return nil, errors.New("that time never comes")
-	}
-	return localSchedule{schedule}, nil
 }
