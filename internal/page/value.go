@@ -24,7 +24,7 @@ func Value(place session.Place, header http.Header, body []byte) string {
 	case session.AreaHeader:
 		text = header.Get(place.Name)
 	case session.AreaJSON:
-		text = string(body)
+		text = string(bytes.TrimSpace(body))
 	}
 	return place.Extract(text)
 }

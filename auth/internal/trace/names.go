@@ -1,0 +1,80 @@
+package trace
+
+import (
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/signedin/signedin/internal/page"
+)
+
+// isCSRFName reports whether a header, cookie or field is named like a token against forged requests.
+func isCSRFName(name string) bool {
+	return page.Mentions(name, "csrf xsrf antiforgery requestverification requesttoken authenticitytoken") ||
+		strings.HasSuffix(page.Letters(name), "crumb") && !page.Mentions(name, "breadcrumb")
+}
+
+func isNonceName(name string) bool { return strings.HasSuffix(page.Letters(name), "nonce") }
+
+// guardsWrites reports whether a header is named like one that a site asks of writes alone.
+func guardsWrites(name string) bool { return isCSRFName(name) || isNonceName(name) }
+
+func isCredentialName(name string) bool {
+	if guardsWrites(name) || page.IsOneOf(name, "sid xsid key xkey") {
+		return true
+	}
+	return page.Mentions(name, "auth token session jwt bearer secret ticket credential apikey accesskey")
+}
+
+// isIgnored reports whether a header belongs to the browser, to one request, or to the site's monitoring.
+func isIgnored(name string) bool {
+	lower := strings.ToLower(name)
+	for _, prefix := range []string{"accept", "content-", "if-", "sec-", "proxy-", "x-b3-", "hx-", "next-", ":"} {
+		if strings.HasPrefix(lower, prefix) {
+			return true
+		}
+	}
+	const standard = "cookie host origin referer useragent cachecontrol pragma expires range priority dnt connection " +
+		"upgrade upgradeinsecurerequests te prefer purpose lasteventid date dpop b rsc xhttpmethodoverride"
+	const incidental = "trace baggage span requestid correlation idempoten newrelic datadog sentry posthog telemetry " +
+		"version revision build time locale language captcha signature socket"
+	return page.IsOneOf(name, standard) || page.Mentions(name, incidental)
+}
+
+// isRenewalRoute reports whether u is named like a route that renews a session.
+// A bare "refresh" must not be that of a feed or a library.
+func isRenewalRoute(u *url.URL) bool {
+	const verbs, subjects = "refresh renew", "auth token session jwt login"
+	route := strings.Trim(u.Path, "/")
+	if !page.Mentions(path.Base(route), verbs) {
+		return false
+	}
+	if page.Mentions(route, subjects) {
+		return true
+	}
+	parent := path.Base(path.Dir(route))
+	atTop := parent == "." || isAPISegment(parent) || page.IsOneOf(parent, "user account identity")
+	return atTop && page.IsOneOf(path.Base(route), verbs)
+}
+
+func isAPISegment(segment string) bool {
+	return page.IsOneOf(segment, "v rest graphql rpc trpc ajax json") || page.Mentions(segment, "api")
+}
+
+// isBlank reports whether a page sent a value only because it had none.
+func isBlank(value string) bool {
+	_, token := splitScheme(value)
+	return token == "" || page.IsOneOf(token, "null undefined bearer") && !page.LooksRandom(token)
+}
+
+// splitScheme parts a header's value into a prefix such as "Bearer " or "Token token=", and the rest.
+func splitScheme(value string) (prefix, token string) {
+	scheme, token, found := strings.Cut(value, " ")
+	if !found || page.LooksRandom(scheme) {
+		return "", value
+	}
+	if key, rest, _ := strings.Cut(token, "="); len(rest) > len("==") && page.IsOneOf(key, "token key") {
+		return scheme + " " + key + "=", rest
+	}
+	return scheme + " ", token
+}

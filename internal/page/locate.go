@@ -1,0 +1,74 @@
+package page
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/signedin/signedin/session"
+)
+
+// Locate returns a place at which Value finds value in an HTML page, and should find
+// its successor in a later copy of that page. The place holds no token and no URL.
+func Locate(body []byte, value string) (session.Place, bool) {
+	doc := Parse(body)
+	for _, field := range doc.Metas {
+		place := session.Place{Area: session.AreaMeta, Name: field.Name}
+		if field.Value == value && Value(place, nil, body) == value {
+			return place, true
+		}
+	}
+	for _, field := range doc.Hidden {
+		place := session.Place{Area: session.AreaInput, Name: field.Name}
+		if field.Value == value && Value(place, nil, body) == value {
+			return place, true
+		}
+	}
+	for _, spelling := range []string{value, strings.ReplaceAll(value, "/", `\/`)} {
+		if before := textBefore(body, spelling, value); before != "" {
+			return session.Place{Area: session.AreaText, Name: before}, true
+		}
+	}
+	return session.Place{}, false
+}
+
+// textBefore returns the fewest whole words that lead up to value and to nothing else.
+func textBefore(body []byte, spelling, value string) string {
+	const mostCopies, longest = 8, 80
+	from := 0
+	for range mostCopies {
+		at := bytes.Index(body[from:], []byte(spelling))
+		if at < 0 || spelling == "" {
+			break
+		}
+		at += from
+		from = at + len(spelling)
+		for start := at - 1; start >= max(at-longest, 0); start-- {
+			if !startsWord(body, start) {
+				continue
+			}
+			before := string(body[start:at])
+			if LooksRandom(before) {
+				break
+			}
+			if len(Letters(before)) >= len("csrf") && alwaysLeadsTo(body, before, value) {
+				return before
+			}
+		}
+	}
+	return ""
+}
+
+func startsWord(body []byte, at int) bool {
+	isInWord := func(b byte) bool { return b >= 0x80 || !isPunctuation(rune(b)) }
+	return isInWord(body[at]) && (at == 0 || !isInWord(body[at-1]))
+}
+
+func alwaysLeadsTo(body []byte, before, value string) bool {
+	for bytes.Contains(body, []byte(before)) {
+		if tokenAfter(body, before) != value {
+			return false
+		}
+		_, body, _ = bytes.Cut(body, []byte(before))
+	}
+	return true
+}
