@@ -44,7 +44,7 @@ func (b *Browser) log() *slog.Logger { return cmp.Or(b.Log, slog.New(slog.Discar
 // a living process uses.
 func (b *Browser) Sweep() error { return chrome.Sweep(b.workDir()) }
 
-// start runs Chrome with seed in its jar. The error is ErrNoDisplay or a *site.Failure.
+// start runs Chrome with the seed's credential. The error is ErrNoDisplay or a *site.Failure.
 func (b *Browser) start(ctx context.Context, seed site.Subject, window bool) (*chrome.Chrome, error) {
 	path, err := chrome.Find(b.Path, window)
 	if err != nil {
@@ -55,7 +55,11 @@ func (b *Browser) start(ctx context.Context, seed site.Subject, window bool) (*c
 	}
 	// Chrome gets no environment, so it is told the proxy that Check would use.
 	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: seed.Site.URL})
-	c, err := chrome.Start(ctx, chrome.Options{Path: path, WorkDir: b.workDir(), Window: window, Proxy: proxy, Script: form.Script()})
+	known := seed.Recipe.Kind != "" && seed.Recipe.Basis == seed.Site.Basis()
+	c, err := chrome.Start(ctx, chrome.Options{
+		Path: path, WorkDir: b.workDir(), Window: window, Proxy: proxy, Script: form.Script(),
+		Site: seed.Site, UserAgent: seed.UserAgent, Bodies: !known,
+	})
 	switch {
 	case errors.Is(err, chrome.ErrProfile):
 		return nil, site.Failf(session.CauseSetup, "%v", err)
@@ -67,7 +71,7 @@ func (b *Browser) start(ctx context.Context, seed site.Subject, window bool) (*c
 		trouble := startTrouble(path, err)
 		return nil, site.Failf(trouble.cause, "%s (see \"signedin doctor\")", trouble.text)
 	}
-	if err := c.SetCookies(ctx, seed.Kept(seed.Site).Jar); err != nil {
+	if err := c.Seed(ctx, seed.Kept(seed.Site)); err != nil {
 		b.close(c)
 		return nil, site.Failf(session.CauseBrowser, "the browser stopped while it was given its cookies")
 	}

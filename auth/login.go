@@ -124,14 +124,14 @@ func (w *watch) due(closing bool) bool {
 	}
 	// Where the session cookie is not known, a site may promote one that it
 	// has already set, and only a new page shows it.
-	changed := form.Differ(w.site, w.jar, w.offered) || w.site.CheckURL != nil && !slices.Equal(w.pages, w.offeredPages)
+	changed := !w.jar.Equal(w.offered) || !slices.Equal(w.pages, w.offeredPages)
 	waited := time.Since(w.offeredAt)
 	switch {
 	case w.jar.Filter(w.site.Owns).Len() == 0:
 		return false
 	case changed:
-		return closing || waited >= gap || waited >= quickGap && form.NewToken(w.site, w.jar, w.offered)
+		return closing || waited >= gap
 	}
 	// The last offer may have met a passing outage.
-	return w.offers > 0 && waited >= slowGap && (w.site.CheckURL != nil || form.NewToken(w.site, w.jar, session.Jar{}))
+	return w.offers > 0 && waited >= slowGap
 }

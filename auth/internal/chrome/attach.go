@@ -11,6 +11,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
+
+	"github.com/signedin/signedin/auth/internal/sight"
 )
 
 // process is a part of the tab that has a protocol session of its own: the tab
@@ -30,7 +32,11 @@ func (c *Chrome) listen(p *process) chromedp.ContextOption {
 		if e, ok := event.(*target.EventAttachedToTarget); ok && e.TargetInfo.Type == "iframe" && !c.options.Window {
 			c.replies.Go(func() { c.follow(e.TargetInfo.TargetID) })
 		}
-		if p.Target != nil && (c.onPageEvent(p, event) || c.onNetworkEvent(p, event)) {
+		if p.Target == nil || c.onBlankEvent(p, event) {
+			return
+		}
+		c.onHistoryEvent(p, event)
+		if c.onStorageEvent(event) || c.onPageEvent(p, event) || c.onNetworkEvent(p, event) {
 			c.notify()
 		}
 	})
@@ -46,6 +52,9 @@ func (c *Chrome) attach(ctx context.Context, p *process) error {
 	c.processes = append(c.processes, p)
 	recording := c.recording
 	c.mu.Unlock()
+	if err := c.watch(ctx, p); err != nil {
+		return err
+	}
 	if recording {
 		if err := intercept(ctx, p); err != nil {
 			return err
@@ -55,6 +64,20 @@ func (c *Chrome) attach(ctx context.Context, p *process) error {
 		Source: c.options.Script, WorldName: worldName, RunImmediately: new(p != c.tab),
 	})
 	return err
+}
+
+// watch asks for p's storage events and bodies, and gives it the User-Agent.
+func (c *Chrome) watch(ctx context.Context, p *process) error {
+	if err := mirrorStorage(ctx, p); err != nil {
+		return err
+	}
+	if c.options.Bodies {
+		// This keeps the bodies of a page that has been left. An older Chrome lacks it, and loses some.
+		_, _ = cdp.Call(ctx, p, network.ConfigureDurableMessages, network.ConfigureDurableMessagesParams{
+			MaxTotalBufferSize: new(int64(maxAllBodies)), MaxResourceBufferSize: new(int64(sight.MaxBody)),
+		})
+	}
+	return c.overrideAgent(ctx, p)
 }
 
 // follow keeps a frame of another site attached for as long as it lasts.

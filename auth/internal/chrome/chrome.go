@@ -12,8 +12,11 @@ import (
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
+
+	"github.com/signedin/signedin/internal/site"
 )
 
 // Options say which Chrome to start, and how.
@@ -25,6 +28,10 @@ type Options struct {
 	// Script runs in every frame, in a world that the page cannot reach. Call
 	// runs its functions, and it may call pageChanged("") to fire Changed.
 	Script string
+
+	Site      *site.Site // whose credential the browser holds
+	UserAgent string     // empty means signedin's name and then Chrome's own
+	Bodies    bool       // keep the bodies of answers, for Exchanges
 }
 
 const (
@@ -43,10 +50,15 @@ type Chrome struct {
 	replies sync.WaitGroup // goroutines that answer events
 	changed chan struct{}
 
+	userAgent string
+
 	mu        sync.Mutex
 	closed    bool
 	processes []*process
 	frames    []Frame
+	blank     bool // the tab is being sent to a blank page, of which nothing is noted
+	storage   mirror
+	history   history
 	traffic
 }
 
@@ -62,7 +74,15 @@ func Start(ctx context.Context, options Options) (*Chrome, error) {
 	if err := profile.writePreferences(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProfile, errors.Join(err, profile.remove()))
 	}
-	c := &Chrome{options: options, profile: profile, tab: &process{}, changed: make(chan struct{}, 1)}
+	c := &Chrome{
+		options: options, profile: profile, tab: &process{}, changed: make(chan struct{}, 1),
+		userAgent: options.UserAgent,
+		storage:   mirror{shelves: map[shelf]map[string]string{}},
+		history: history{
+			latest:      map[network.RequestID]*exchange{},
+			cookieLines: map[network.RequestID][]cookieLines{},
+		},
+	}
 	root, abort := context.WithCancel(context.Background())
 	allocator, wait := chromedp.NewExecAllocator(root, options.command(profile.path())...)
 	// chromedp's log lines can quote protocol messages, and so secrets.
@@ -74,6 +94,9 @@ func Start(ctx context.Context, options Options) (*Chrome, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	c.browser = chromedp.FromContext(life).Browser
+	if err := c.nameAgent(life); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
 	return c, nil
 }
 

@@ -36,6 +36,9 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 			"enable-features=NetworkServiceInProcess2",
 		)
 	}
+	if o.UserAgent != "" {
+		flags = append(flags, "user-agent="+o.UserAgent)
+	}
 	if o.Proxy != nil {
 		flags = append(flags, "proxy-server="+strings.TrimSuffix(o.Proxy.Scheme, "h")+"://"+o.Proxy.Host)
 	}

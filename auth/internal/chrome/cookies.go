@@ -14,14 +14,17 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// SetCookies loads jar into the browser, less any cookie that Chrome refuses.
-func (c *Chrome) SetCookies(ctx context.Context, jar session.Jar) error {
+// setCookies loads jar into the browser, less any cookie that Chrome refuses.
+func (c *Chrome) setCookies(ctx context.Context, jar session.Jar) error {
 	// One at a time, because one bad cookie fails a whole batch.
 	for _, cookie := range jar.Cookies() {
 		_, _ = cdp.Call(ctx, c.browser, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{toChrome(cookie)}})
 	}
 	return cmp.Or(ctx.Err(), c.life.Err())
 }
+
+// unknownPort must be said outright, or Chrome notes port 80 or 443.
+const unknownPort = -1
 
 func toChrome(c session.Cookie) *network.CookieParam {
 	p := &network.CookieParam{
@@ -32,6 +35,7 @@ func toChrome(c session.Cookie) *network.CookieParam {
 	if !c.HostOnly {
 		p.Domain = "." + c.Domain
 	}
+	p.SourcePort = unknownPort
 	if c.Port != 0 {
 		p.SourcePort = int64(c.Port)
 	}
@@ -39,9 +43,16 @@ func toChrome(c session.Cookie) *network.CookieParam {
 		p.Expires = cdp.TimeSinceEpoch(c.Expires.Unix())
 	}
 	if c.Partition != "" {
-		p.PartitionKey = &network.CookiePartitionKey{TopLevelSite: c.Partition}
+		p.PartitionKey = &network.CookiePartitionKey{TopLevelSite: c.Partition, HasCrossSiteAncestor: isThirdParty(c)}
 	}
 	return p
+}
+
+// isThirdParty reports whether c is of another site than the one that it is partitioned under.
+func isThirdParty(c session.Cookie) bool {
+	_, top, _ := strings.Cut(c.Partition, "://")
+	top = strings.Trim(top, "[]")
+	return c.Domain != top && !strings.HasSuffix(c.Domain, "."+top)
 }
 
 // Cookies returns all the browser's cookies, in a fixed order. It works while

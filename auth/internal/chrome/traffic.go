@@ -62,6 +62,7 @@ type traffic struct {
 	recording bool
 	recorded  []Response
 	interrupt context.CancelFunc
+	document  *cdp.Frame // the top one; nil before the first
 }
 
 // Status returns a snapshot.
@@ -88,7 +89,7 @@ func (r request) isAsset() bool {
 		r.kind == network.ResourceTypeDocument && !r.top
 }
 
-func exchanges() []network.ResourceType {
+func exchangeTypes() []network.ResourceType {
 	return []network.ResourceType{network.ResourceTypeDocument, network.ResourceTypeXHR, network.ResourceTypeFetch}
 }
 
@@ -107,13 +108,7 @@ func (c *Chrome) onNetworkEvent(p *process, event any) bool {
 		c.status.Sent++
 		return false
 	case *network.EventResponseReceived:
-		header := http.Header{}
-		for name, value := range e.Response.Headers {
-			if text, ok := value.(string); ok {
-				header.Add(name, text)
-			}
-		}
-		return c.answer(e.RequestID, Response{Status: int(e.Response.Status), Header: header})
+		return c.answer(e.RequestID, Response{Status: int(e.Response.Status), Header: headerOf(e.Response.Headers)})
 	case *network.EventLoadingFailed:
 		if isLoadError(e.ErrorText) && e.BlockedReason == "" {
 			c.answer(e.RequestID, Response{Error: e.ErrorText})
@@ -127,6 +122,10 @@ func (c *Chrome) onNetworkEvent(p *process, event any) bool {
 			if c.isTop(e.Frame.ID) && r.loader != e.Frame.LoaderID && !r.top {
 				delete(c.pending, id)
 			}
+		}
+		if c.isTop(e.Frame.ID) {
+			c.document = e.Frame
+			c.writeWaiting()
 		}
 		return true
 	case *fetch.EventRequestPaused:
@@ -164,7 +163,7 @@ func (c *Chrome) answer(id network.RequestID, response Response) bool {
 	case response.Error != "" || response.Status >= 500 || response.Status == http.StatusTooManyRequests:
 		c.status.Trouble = response
 	}
-	if slices.Contains(exchanges(), r.kind) {
+	if slices.Contains(exchangeTypes(), r.kind) {
 		c.status.Answered++
 	}
 	// The body of a page or a call may stream for ever.
@@ -207,7 +206,7 @@ func (c *Chrome) Record(ctx context.Context) error {
 
 func intercept(ctx context.Context, p *process) error {
 	var params fetch.EnableParams
-	for _, kind := range exchanges() {
+	for _, kind := range exchangeTypes() {
 		params.Patterns = append(params.Patterns, &fetch.RequestPattern{ResourceType: kind, RequestStage: fetch.RequestStageResponse})
 	}
 	_, err := cdp.Call(ctx, p, fetch.Enable, params)
@@ -222,9 +221,7 @@ func (c *Chrome) record(p *process, e *fetch.EventRequestPaused) {
 	for _, h := range e.ResponseHeaders {
 		r.Header.Add(h.Name, h.Value)
 	}
-	for _, part := range e.Request.PostDataEntries {
-		r.Sent = append(r.Sent, part.Bytes...)
-	}
+	r.Sent = bodyOf(e.Request)
 	if r.Posted && strings.Contains(r.Header.Get("Content-Type"), "json") {
 		// Without the body, the status still says most.
 		body, _ := cdp.Call(c.life, p, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: e.RequestID})
@@ -233,6 +230,7 @@ func (c *Chrome) record(p *process, e *fetch.EventRequestPaused) {
 	if r.Posted || e.ResourceType == network.ResourceTypeDocument {
 		c.mu.Lock()
 		c.recorded = append(c.recorded, r)
+		c.history.keepBody(c.history.latest[e.NetworkID], r.Body)
 		if c.interrupt != nil {
 			c.interrupt()
 		}
