@@ -55,6 +55,18 @@ type borrower struct {
 	turns turn.Queue
 }
 
+// Refused takes a source of the caller's own at its word: a new sign-in means
+// that its check found the old one dead. The daemon says that by itself.
+func (b borrower) Refused(ctx context.Context, rev session.Revision) (*session.Session, error) {
+	s, err := b.Source.Refused(ctx, rev)
+	if _, daemons := b.Source.(*source); daemons || err != nil || s.Revision.SameSignIn(rev) {
+		return s, err
+	}
+	told := *s
+	told.Ended = []session.Revision{rev}
+	return &told, nil
+}
+
 func (b borrower) Doubted(ctx context.Context, rev session.Revision) (*session.Session, error) {
 	if s, ok := b.Source.(*source); ok {
 		return s.doubted(ctx, rev)

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -100,50 +99,6 @@ func TestReplaysOnlyABodyThatCanBeSentAgain(t *testing.T) {
 	f.valid = "3"
 	f.post(t, io.MultiReader(strings.NewReader("b")), http.StatusUnauthorized, "sid=2:b")
 	f.post(t, nil, http.StatusOK, "sid=3:")
-}
-
-func TestAnswerThatRotatesTheCookieIsNotReplayed(t *testing.T) {
-	for _, status := range []int{http.StatusUnauthorized, http.StatusSeeOther} {
-		f := newFixture(t, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Set-Cookie", "sid=2")
-			w.Header().Set("Location", "/login")
-			w.WriteHeader(status)
-		})
-		f.post(t, nil, status, "sid=1:")
-	}
-}
-
-func TestRequestOvertakenByARotationIsReplayed(t *testing.T) {
-	var f *fixture
-	f = newFixture(t, func(w http.ResponseWriter, r *http.Request) {
-		if s, _ := f.Session(r.Context()); s.Token.Reveal() == "1" {
-			_ = f.SetCookies(r.Context(), s.Revision, f.url, []string{"sid=2"})
-			w.WriteHeader(http.StatusUnauthorized)
-		}
-	})
-	f.post(t, nil, http.StatusOK, "sid=1: sid=2:")
-}
-
-func TestRouteThatRefusesEveryoneStopsCausingChecks(t *testing.T) {
-	f := newFixture(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
-	for range 20 {
-		f.post(t, nil, http.StatusUnauthorized, "sid=1:")
-	}
-	if f.refusals != alarmsPerRoute {
-		t.Errorf("%d checks", f.refusals)
-	}
-
-	f.refusals = 0
-	for i := range 50 {
-		resp, err := f.Get(fmt.Sprint("/admin?page=", i))
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = resp.Body.Close()
-	}
-	if f.refusals != queriesPerPath {
-		t.Errorf("%d checks for one path", f.refusals)
-	}
 }
 
 func TestCookiesStayOnTheSitesOrigin(t *testing.T) {

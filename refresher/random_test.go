@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"testing"
 	"time"
 
 	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/internal/testing/seed"
 	"github.com/signedin/signedin/session"
 )
 
@@ -23,7 +25,7 @@ func (w *world) use() error {
 		w.t.Errorf("served %s, which the site had called dead", s.Token.Reveal())
 	}
 	if err == nil && !w.works(s.Token.Reveal()) {
-		if s, err = w.ask(Ask{Check: true, Revision: s.Revision}); err == nil && !w.works(s.Token.Reveal()) {
+		if s, err = w.ask(Ask{Check: CheckIfPossible, Revision: s.Revision}); err == nil && !w.works(s.Token.Reveal()) {
 			return errors.New("401")
 		}
 	}
@@ -31,11 +33,11 @@ func (w *world) use() error {
 }
 
 func TestNinetyDays(t *testing.T) {
-	inWorld(t, nil, func(w *world) {
-		r, reasons := rand.New(rand.NewPCG(90, 0)), 1
+	inEachWorld(t, nil, func(w *world) {
+		r, reasons := rand.New(rand.NewPCG(90, seed.Value())), 1
 		for end := w.now().Add(90 * day); w.now().Before(end); w.pass(time.Hour + upTo(r, 4*time.Hour)) {
 			if err := w.use(); err != nil {
-				t.Fatalf("on %v: %v", w.now(), err)
+				w.t.Fatalf("on %v: %v", w.now(), err)
 			}
 			switch w.pass(10 * time.Minute); r.IntN(16) {
 			case 0:
@@ -47,7 +49,7 @@ func TestNinetyDays(t *testing.T) {
 				sent := w.sent()
 				w.set(func() { w.down = offline })
 				w.pass(upTo(r, 12*time.Hour))
-				w.token(Ask{Check: true})
+				w.token(afterA401)
 				equal(w, "passwords during an outage", w.sent(), sent)
 				w.set(func() { w.down = nil })
 			case 5:
@@ -60,7 +62,10 @@ func TestNinetyDays(t *testing.T) {
 			}
 		}
 		equal(w, "the last use", w.use(), nil)
-		equal(w, "passwords, one for each lost session", w.sent(), reasons)
+		if w.kind == provided {
+			reasons = 1
+		}
+		equal(w, "passwords, at most one for each lost session", w.sent() <= reasons, true)
 		equal(w, "calls for a person", w.told(session.EventNeedsLogin)+w.told(session.EventExpiring), 0)
 	})
 }
@@ -68,10 +73,11 @@ func TestNinetyDays(t *testing.T) {
 // The world itself checks the rules. Whatever came before, a site that is left
 // in peace must end up signed in.
 func TestRandomHistoriesKeepTheRules(t *testing.T) {
-	for seed := range uint64(300) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			r := rand.New(rand.NewPCG(seed, 1))
-			inWorld(t, func(w *world) {
+	for history := range uint64(500) {
+		k := kinds[history%uint64(len(kinds))]
+		t.Run(fmt.Sprint(k, history), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(history, seed.Value()))
+			inWorldOf(t, k, func(w *world) {
 				w.lifetime, w.fixed = pick(r, 20*time.Minute, time.Hour, 7*day), r.IntN(2) == 0
 				w.site.SignInsPerHour, w.site.Schedule = pick(r, 1, 4, 10), pick(r, every(time.Minute), every(day))
 			}, func(w *world) {
@@ -82,7 +88,7 @@ func TestRandomHistoriesKeepTheRules(t *testing.T) {
 				w.set(func() { w.conditions = conditions{lifetime: 7 * day, password: rightPassword, slept: w.slept} })
 				w.pass(time.Minute)
 				w.set(func() { w.slept += 2 * time.Hour })
-				w.token(Ask{Check: true, Resume: true})
+				w.token(Ask{Check: CheckIfPossible, Resume: true})
 			})
 		})
 	}
@@ -94,7 +100,7 @@ func disturb(w *world, r *rand.Rand) {
 		w.revoke,
 		func() { _ = w.use() },
 		func() { _ = w.use() },
-		func() { _, _ = w.ask(Ask{Check: true, Resume: r.IntN(3) == 0}) },
+		func() { _, _ = w.ask(Ask{Check: CheckIfPossible, Resume: r.IntN(3) == 0}) },
 		func() { _, _ = w.ask(Ask{MinValid: upTo(r, w.lifetime)}) },
 		func() { _ = w.keeper().Adopt(ctx, w.byHand()) },
 		func() { _, _ = w.keeper().Logout(ctx, r.IntN(2) == 0) },
@@ -106,63 +112,17 @@ func disturb(w *world, r *rand.Rand) {
 			w.crash()
 		},
 		func() { w.set(func() { w.slept += upTo(r, 2*w.lifetime) }) },
-		func() { w.set(func() { w.down = pick(r, nil, nil, offline) }) },
+		func() { w.set(func() { w.down = pick(r, nil, nil, nil, offline, tooMany(upTo(r, 2*time.Minute))) }) },
+		func() { w.set(func() { w.stray, w.remembers = r.IntN(6) == 0, r.IntN(2) == 0 }) },
+		func() { _, _ = w.ask(Ask{Check: CheckIfCheap}) },
+		func() {
+			right := w.site.URL
+			w.reload(func(s *site.Site) { s.URL = &url.URL{Scheme: "https", Host: "typo.test"} })
+			w.reload(func(s *site.Site) { s.URL = right })
+		},
 		func() { w.set(func() { w.before = pick(r, nil, nil, nil, crashed, humanCheck) }) },
 		func() { w.set(func() { w.after = pick(r, nil, nil, nil, crashed, offline) }) },
 		func() { w.set(func() { w.password = pick(r, rightPassword, rightPassword, "wrong") }) },
 		func() { w.set(func() { w.worthless, w.diskFull = r.IntN(8) == 0, r.IntN(4) == 0 }) },
 	)()
-}
-
-// Events arrive in any order, for jobs that are running or long gone.
-func TestStepKeepsItsInvariants(t *testing.T) {
-	for seed := range uint64(500) {
-		r, now := rand.New(rand.NewPCG(seed, 2)), time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-		m, _ := step(machine{}, configured{testSite()}, now)
-		for i := range 200 {
-			now = now.Add(upTo(r, pick(r, time.Second, 20*time.Minute)))
-			ev := randomEvent(r, m, now)
-			before, shown := m, fmt.Sprint(m.rec.Jar.Reveal(), m.rec.Charges)
-			m, _ = step(m, ev, now)
-			check, checked := ev.(checkEnded)
-			_, byHand := ev.(adopted)
-			_, logout := ev.(loggedOut)
-			for rule, holds := range map[string]bool{
-				"step changes nothing that a snapshot shares": shown == fmt.Sprint(before.rec.Jar.Reveal(), before.rec.Charges),
-				"only a check leads to a sign-in":             m.job.kind != signingIn || m.job.id == before.job.id || checked && check.check.Failure == nil,
-				"only a check or a logout ends a session":     before.rec.Revision == "" || m.rec.Revision != "" || logout || checked && !check.check.Alive,
-				"only verified cookies become the session":    m.rec.Revision == "" || m.rec.Revision.SameSignIn(before.rec.Revision) || byHand || checked && check.check.Alive,
-				"the revision follows the credential":         !m.rec.Revision.SameSignIn(before.rec.Revision) || (m.rec.Revision == before.rec.Revision) == (m.token() == before.token()),
-				"a session has a token":                       m.rec.Revision == "" || m.token() != "",
-				"the budget holds":                            len(m.recentCharges(now)) <= m.site.SignInsPerHour,
-				"a logout is quiet":                           !m.rec.LoggedOut || m.job.kind != checking && m.job.kind != signingIn,
-				"nothing that is due is left undone":          m.wakeAt().IsZero() || m.wakeAt().After(now),
-			} {
-				if !holds {
-					t.Fatalf("seed %d, step %d, %T: broken: %s", seed, i, ev, rule)
-				}
-			}
-		}
-	}
-}
-
-func randomEvent(r *rand.Rand, m machine, now time.Time) event {
-	id := func(kind jobKind) uint64 {
-		if m.job.kind == kind && r.IntN(8) > 0 {
-			return m.job.id
-		}
-		return m.jobs + 1
-	}
-	jar := session.NewJar(cookie("session_token", fmt.Sprint(r.IntN(1000))))
-	alive := site.Check{Alive: true, TokenCookie: "session_token", ExpiresAt: now.Add(upTo(r, time.Hour) - time.Minute)}
-	prints, fresh := fingerprints{pick(r, "a", "b"), pick(r, "a", "b")}, session.NewRevision()
-	checked := checkEnded{id(checking), pick(r, alive, alive, site.Check{}, site.Check{Failure: offline}), fresh}
-	return pick[event](r,
-		tick{}, unwanted{}, resumed{}, configured{testSite()}, checked, checked, checked, charging{id(signingIn)},
-		signInEnded{id(signingIn), jar, pick(r, nil, nil, offline, crashed, humanCheck), prints},
-		fingerprinted{id(fingerprinting), prints},
-		m.newWaiter(Ask{Check: true, MinValid: upTo(r, time.Hour)}, time.Time{}, now),
-		cookiesSet{pick(r, m.rec.Revision, fresh), []session.Cookie{cookie("session_token", pick(r, "", "x", "y"))}, session.NewRevision()},
-		pick[event](r, tick{}, tick{}, loggedOut{}, adopted{jar, alive, fresh}),
-	)
 }

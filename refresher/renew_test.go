@@ -11,15 +11,6 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-func noPassword(w *world) { w.site.Password = site.SecretSource{} }
-
-func (w *world) adopt() {
-	w.t.Helper()
-	if err := w.keeper().Adopt(context.Background(), w.byHand()); err != nil {
-		w.t.Fatal(err)
-	}
-}
-
 func TestRenewsAheadOfExpiryWhateverTheSchedule(t *testing.T) {
 	inWorld(t, func(w *world) { w.site.Schedule, w.lifetime = every(365*day), time.Hour }, func(w *world) {
 		first, _ := w.ask(Ask{})
@@ -99,24 +90,45 @@ func TestClockSetBackDoesNotStopRenewal(t *testing.T) {
 	})
 }
 
-func TestRetryAfterIsHonouredAcrossRestarts(t *testing.T) {
+func tooMany(wait time.Duration) *site.Failure {
+	return &site.Failure{Cause: session.CauseSiteDown, Reason: "429", RetryAfter: wait}
+}
+
+func TestShortRetryAfterIsKeptToTheLetter(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		token := w.token(Ask{})
-		w.set(func() {
-			w.down = &site.Failure{Cause: session.CauseSiteDown, Reason: "429", RetryAfter: 3 * time.Hour}
-		})
-		equal(w, "token", w.token(Ask{Check: true}), token)
+		w.set(func() { w.down = tooMany(50 * time.Second) })
+		equal(w, "token", w.token(afterA401), token)
 		checks := w.checked()
-		w.crash()
 		w.set(func() { w.down = nil })
-		for range 17 {
-			w.pass(10 * time.Minute)
-			equal(w, "token", w.token(Ask{Check: true}), token)
+		w.refused(Ask{Check: CheckOrFail}, session.ErrUnavailable, "429")
+		for range 3 {
+			equal(w, "token", w.token(afterA401), token)
+			w.pass(10 * time.Second)
 		}
 		equal(w, "checks", w.checked(), checks)
-		w.pass(11 * time.Minute)
+		w.pass(21 * time.Second)
 		equal(w, "checks", w.checked(), checks+1)
 	})
+}
+
+func TestLongRetryAfterHoldsBackOnlyWhatNoCallerNeeds(t *testing.T) {
+	for name, ask := range map[string]Ask{"a read": {}, "a refresh": {Check: CheckOrFail}} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, nil, func(w *world) {
+				w.token(Ask{})
+				w.set(func() { w.down = tooMany(day) })
+				w.token(afterA401)
+				w.set(func() { w.down = nil })
+				checks := w.checked()
+				w.crash()
+				w.pass(50 * time.Minute)
+				equal(w, "checks with no caller", w.checked(), checks)
+				w.revoke()
+				w.token(ask)
+			})
+		})
+	}
 }
 
 func TestRefusalWaitsForACheckBegunAfterIt(t *testing.T) {
@@ -149,7 +161,7 @@ func TestFalseAlarmsStayUnderTheRateLimit(t *testing.T) {
 		token := w.token(Ask{})
 		run, last := 0, time.Now()
 		for range 500 {
-			equal(w, "token", w.token(Ask{Check: true}), token)
+			equal(w, "token", w.token(afterA401), token)
 			if run++; time.Since(last) > 10*time.Second {
 				run = 0
 			}
@@ -157,7 +169,7 @@ func TestFalseAlarmsStayUnderTheRateLimit(t *testing.T) {
 			equal(w, "a short run", run <= 50, true)
 		}
 		w.revoke()
-		w.token(Ask{Check: true})
+		w.token(afterA401)
 		equal(w, "passwords", w.sent(), 2)
 	})
 }
@@ -179,7 +191,7 @@ func (w *world) setCookies(rev session.Revision, lines ...string) *session.Sessi
 	if err := w.keeper().SetCookies(context.Background(), rev, w.site.URL, lines); err != nil {
 		w.t.Fatal(err)
 	}
-	return w.keeper().Cached()
+	return w.keeper().Latest(context.Background())
 }
 
 func TestCookiesFromTools(t *testing.T) {
@@ -200,7 +212,7 @@ func TestCookiesFromTools(t *testing.T) {
 		equal(w, "checks", w.checked(), checks+1)
 
 		w.revoke()
-		second := w.token(Ask{Check: true, Revision: first.Revision})
+		second := w.token(Ask{Check: CheckIfPossible, Revision: first.Revision})
 		equal(w, "a late answer", w.setCookies(rotated.Revision, "session_token=stale; Path=/").Token.Reveal(), second)
 	})
 }
@@ -224,7 +236,7 @@ func TestFailedSaveLosesNothing(t *testing.T) {
 		w.token(Ask{})
 		w.set(func() { w.diskFull = true })
 		w.revoke()
-		w.refused(Ask{Check: true}, session.ErrUnavailable, "no password is sent while the store cannot be written")
+		w.refused(afterA401, session.ErrUnavailable, "no password is sent while the store cannot be written")
 		w.adopt()
 		token := w.token(Ask{})
 		equal(w, "status", w.status().SaveError, "no space left on device")

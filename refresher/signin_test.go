@@ -15,14 +15,14 @@ import (
 func TestRefusedPasswordStopsUntilItChanges(t *testing.T) {
 	inWorld(t, func(w *world) { w.password = "wrong" }, func(w *world) {
 		for range 3 {
-			w.refused(Ask{Check: true}, session.ErrNeedsLogin, "refused the password")
+			w.refused(afterA401, session.ErrNeedsLogin, "refused the password")
 			w.reload(func(s *site.Site) { s.Selectors.User += "x" })
 			w.pass(5 * time.Hour)
 			w.crash()
 		}
 		w.adopt()
 		w.revoke()
-		w.refused(Ask{Check: true}, session.ErrNeedsLogin, "refused the password")
+		w.refused(afterA401, session.ErrNeedsLogin, "refused the password")
 		w.set(func() { w.noPassword = errors.New("locked") })
 		w.reload(nil)
 		w.refused(Ask{}, session.ErrNeedsLogin, "refused the password")
@@ -83,12 +83,12 @@ func TestBudgetIsWaitedFor(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		began := w.now()
 		for range 4 {
-			w.token(Ask{Check: true})
+			w.token(afterA401)
 			w.pass(6 * time.Minute)
 			w.revoke()
 		}
 		w.crash()
-		e := w.refused(Ask{Check: true, Resume: true}, session.ErrBudgetSpent, "4 sign-ins an hour is spent until")
+		e := w.refused(Ask{Check: CheckIfPossible, Resume: true}, session.ErrBudgetSpent, "4 sign-ins an hour is spent until")
 		equal(w, "until", e.RetryAt.Sub(began).Round(time.Minute), time.Hour)
 
 		equal(w, "forgetting", w.r.Forget("notes"), nil)
@@ -101,7 +101,7 @@ func TestBudgetIsWaitedFor(t *testing.T) {
 
 func TestNothingLasts(t *testing.T) {
 	for name, spoil := range map[string]func(*world){
-		"revoked at once": func(w *world) { w.pass(time.Minute); w.revoke(); _, _ = w.ask(Ask{Check: true}) },
+		"revoked at once": func(w *world) { w.pass(time.Minute); w.revoke(); _, _ = w.ask(afterA401) },
 		"crash after the password": func(w *world) {
 			for sent, end := w.sent(), time.Now().Add(time.Minute); w.sent() == sent && time.Now().Before(end); {
 				w.pass(50 * time.Millisecond)
@@ -140,7 +140,7 @@ func TestSiteThatFailsAtSignInIsNotAStrike(t *testing.T) {
 		w.set(func() { w.after = nil })
 		w.pass(time.Hour)
 		w.token(Ask{})
-		c, _ := read(w, func() session.Jar { return w.seed }).Get("trust_device")
+		c, _ := read(w, func() session.Jar { return w.seed.Jar }).Get("trust_device")
 		equal(w, "the trust of the attempt before", c.Value, fmt.Sprint("trust-", w.sent()-1))
 		equal(w, "lent", w.keeper().Cached().Jar.Len(), 1)
 		equal(w, "said once", w.told(session.EventFailing), 1)
@@ -171,7 +171,7 @@ func TestLogout(t *testing.T) {
 		equal(w, "ended at the site", ended && err == nil && !w.works(token), true)
 		w.pass(day)
 		w.crash()
-		w.refused(Ask{Check: true}, session.ErrNeedsLogin, "logged out")
+		w.refused(afterA401, session.ErrNeedsLogin, "logged out")
 		equal(w, "calls for a person", w.told(session.EventNeedsLogin), 0)
 		w.token(Ask{Resume: true})
 	})
@@ -185,7 +185,7 @@ func TestSignInByHand(t *testing.T) {
 		equal(w, "passwords of the cancelled attempt", w.sent(), 0)
 
 		token := w.token(Ask{})
-		err := w.keeper().Adopt(context.Background(), session.NewJar(cookie("session_token", "junk")))
+		err := w.keeper().Adopt(context.Background(), site.Credential{Jar: session.NewJar(cookie(tokenName, "junk"))})
 		equal(w, "rejected", errors.Is(err, session.ErrRejected), true)
 		equal(w, "token", w.token(Ask{}), token)
 
@@ -198,7 +198,7 @@ func TestSignInByHand(t *testing.T) {
 	})
 }
 
-func TestSessionIsRetiredWhenTheSiteOrUserChanges(t *testing.T) {
+func TestSessionIsSetAsideWhenTheSiteOrUserChanges(t *testing.T) {
 	for name, c := range map[string]struct {
 		change  func(*site.Site)
 		retired bool
@@ -213,7 +213,7 @@ func TestSessionIsRetiredWhenTheSiteOrUserChanges(t *testing.T) {
 			inWorld(t, noPassword, func(w *world) {
 				w.adopt()
 				w.reload(c.change)
-				equal(w, "retired", w.keeper().Cached() == nil, c.retired)
+				equal(w, "retired", w.status().State != session.StateActive, c.retired)
 			})
 		})
 	}

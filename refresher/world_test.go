@@ -25,6 +25,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const (
 	day           = 24 * time.Hour
 	rightPassword = "right"
+	ada           = "ada@example.com"
 )
 
 type every time.Duration
@@ -34,12 +35,8 @@ func (e every) Next(t time.Time) time.Time { return t.Add(time.Duration(e)) }
 func testSite() *site.Site {
 	return &site.Site{
 		Name: "notes", URL: &url.URL{Scheme: "https", Host: "notes.test"}, AuthPath: "/api/auth", Schedule: every(time.Hour),
-		User: "ada@example.com", Password: site.SecretSource{File: "/notes.pw"}, SignInsPerHour: 4,
+		User: ada, Password: site.SecretSource{File: "/notes.pw"}, SignInsPerHour: 4,
 	}
-}
-
-func cookie(name, value string) session.Cookie {
-	return session.Cookie{Name: name, Value: value, Domain: "notes.test", HostOnly: true, Path: "/"}
 }
 
 // conditions are what a test can change in the world.
@@ -47,6 +44,8 @@ type conditions struct {
 	lifetime   time.Duration
 	fixed      bool // the site extends no session
 	down       *site.Failure
+	stray      bool          // a gateway calls every session dead
+	latency    time.Duration // of a check, besides the usual
 	password   string        // what the password file holds
 	noPassword error         // from reading it
 	before     *site.Failure // ends a sign-in before the password
@@ -61,30 +60,33 @@ type conditions struct {
 // synctest bubble.
 type world struct {
 	t    *testing.T
+	kind kind
 	site *site.Site
 	r    *Refresher
 
 	mu sync.Mutex
 	conditions
-	sessions  map[string]time.Time // token to expiry
-	toldDead  map[string]bool
-	issued    int
-	passwords []time.Time
-	checks    int
-	attempts  int
-	seed      session.Jar // of the last attempt
-	disk      map[string]site.Record
-	frozen    bool // the daemon has been killed, so nothing more is saved
-	events    []session.Event
+	app
+	disk     map[string]site.Record
+	accounts map[site.AccountID]site.Account
+	frozen   bool // the daemon has been killed, so nothing more is saved
+	saves    int
+	events   []session.Event
 }
 
-// inWorld runs test in a bubble. setUp changes the world before the daemon starts.
+// inWorld runs test in a bubble, on a site like better-auth. setUp changes the
+// world before the daemon starts.
 func inWorld(t *testing.T, setUp func(*world), test func(*world)) {
+	t.Helper()
+	inWorldOf(t, stated, setUp, test)
+}
+
+func inWorldOf(t *testing.T, k kind, setUp func(*world), test func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
-			t: t, site: testSite(), conditions: conditions{lifetime: 7 * day, password: rightPassword},
-			sessions: map[string]time.Time{}, toldDead: map[string]bool{}, disk: map[string]site.Record{},
+			t: t, kind: k, site: k.site(), conditions: conditions{lifetime: 7 * day, password: rightPassword}, app: newApp(),
+			disk: map[string]site.Record{}, accounts: map[site.AccountID]site.Account{},
 		}
 		if setUp != nil {
 			setUp(w)
@@ -95,11 +97,20 @@ func inWorld(t *testing.T, setUp func(*world), test func(*world)) {
 	})
 }
 
+// inEachWorld runs test once for each kind of site.
+func inEachWorld(t *testing.T, setUp func(*world), test func(*world)) {
+	t.Helper()
+	for _, k := range kinds {
+		t.Run(string(k), func(t *testing.T) { inWorldOf(t, k, setUp, test) })
+	}
+}
+
 func (w *world) start() {
 	r, err := start(&deps{now: w.now, Config: Config{
-		Store: w, Log: slog.New(slog.DiscardHandler), Check: w.check, Credentials: w.credentials, SignIn: w.signIn, SignOut: w.signOut,
-		Lend:     func(*site.Site, *session.Session) error { return nil },
-		Announce: func(_ *site.Site, ev session.Event) { w.set(func() { w.events = append(w.events, ev) }) },
+		Store: w, Log: slog.New(slog.DiscardHandler), Verifier: w, Secrets: w.secrets,
+		Methods:    map[site.Way]site.Method{site.ByRequest: w.renew, site.ByVisit: w.visit, site.ByPassword: w.signIn},
+		WriteSinks: func(*site.Site, *session.Session) error { return nil },
+		Announce:   func(_ *site.Site, ev session.Event) { w.set(func() { w.events = append(w.events, ev) }) },
 	}})
 	if err != nil {
 		w.t.Fatal(err)
@@ -108,13 +119,13 @@ func (w *world) start() {
 	w.reload(nil)
 }
 
-func (w *world) reload(change func(*site.Site)) {
-	site := *w.site
+func (w *world) reload(change func(*site.Site)) (notes []string) {
+	edited := *w.site
 	if change != nil {
-		change(&site)
+		change(&edited)
 	}
-	w.set(func() { w.site = &site })
-	w.r.Configure([]*site.Site{&site}, nil)
+	w.set(func() { w.site = &edited })
+	return w.r.Configure([]*site.Site{&edited}, nil)
 }
 
 // crash restarts the daemon with only what it had saved.
@@ -145,8 +156,6 @@ func (w *world) pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (w *world) revoke() { w.set(func() { clear(w.sessions) }) }
-
 func (w *world) sent() int { return read(w, func() int { return len(w.passwords) }) }
 
 func (w *world) checked() int { return read(w, func() int { return w.checks }) }
@@ -158,7 +167,7 @@ func (w *world) told(t session.EventType) int {
 }
 
 func (w *world) keeper() *Keeper {
-	k, err := w.r.Keeper("notes")
+	k, err := w.r.Keeper(w.site.Name)
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -167,19 +176,24 @@ func (w *world) keeper() *Keeper {
 
 func (w *world) status() session.Status { return w.keeper().status() }
 
-// ask gets the session as a caller does, and holds it to rule 5.
+// afterA401 is what a tool asks when the site has refused it.
+var afterA401 = Ask{Check: CheckIfPossible}
+
+// ask gets the session as a caller does, and holds it to the rules of lending.
 func (w *world) ask(a Ask) (*session.Session, error) {
 	w.t.Helper()
 	s, err := w.keeper().wait(context.Background(), a)
-	if err == nil {
-		synctest.Wait()
-		w.set(func() {
-			if !s.ExpiresAt.IsZero() && !w.clock().Before(s.ExpiresAt) {
-				w.t.Errorf("served at %v a session that expired at %v", w.clock(), s.ExpiresAt)
-			}
-		})
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	if now := w.now(); !s.ExpiresAt.IsZero() && !now.Before(s.ExpiresAt) {
+		w.t.Errorf("served at %v a session that expired at %v", now, s.ExpiresAt)
+	}
+	if slices.ContainsFunc(s.Jar.Cookies(), isNeverLent) {
+		w.t.Error("lent a cookie that must only seed a browser")
+	}
+	synctest.Wait()
+	return s, nil
 }
 
 // token returns a token that must work.
@@ -190,12 +204,12 @@ func (w *world) token(a Ask) string {
 		w.t.Fatalf("no session: %v", err)
 	}
 	if !w.works(s.Token.Reveal()) {
-		w.t.Fatalf("the site refuses the token %s", s.Token.Reveal())
+		w.t.Fatalf("the site refuses the token %q", s.Token.Reveal())
 	}
 	return s.Token.Reveal()
 }
 
-// refused expects that error, without any wait.
+// refused expects that error, with next to no wait.
 func (w *world) refused(a Ask, code session.Code, words string) session.Error {
 	w.t.Helper()
 	synctest.Wait()
@@ -210,9 +224,14 @@ func (w *world) refused(a Ask, code session.Code, words string) session.Error {
 	return *session.AsError(err, "")
 }
 
-func (w *world) works(token string) bool {
-	return read(w, func() bool { return w.clock().Before(w.sessions[token]) })
+func (w *world) adopt() {
+	w.t.Helper()
+	if err := w.keeper().Adopt(context.Background(), w.byHand()); err != nil {
+		w.t.Fatal(err)
+	}
 }
+
+func noPassword(w *world) { w.site.Password = site.SecretSource{} }
 
 func equal[T comparable](w *world, what string, got, want T) {
 	w.t.Helper()
@@ -221,133 +240,41 @@ func equal[T comparable](w *world, what string, got, want T) {
 	}
 }
 
-// newSession needs the lock.
-func (w *world) newSession() session.Jar {
-	w.issued++
-	c := cookie("session_token", fmt.Sprint("token-", w.issued))
-	c.Expires = w.clock().Add(w.lifetime)
-	w.sessions[c.Value] = c.Expires
-	return session.NewJar(c)
-}
-
-func (w *world) byHand() session.Jar { return read(w, w.newSession) }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// check answers as the site stood when the request arrived.
-func (w *world) check(ctx context.Context, _ *site.Site, jar session.Jar) site.Check {
-	check := read(w, func() site.Check {
-		w.checks++
-		c, _ := jar.Get("session_token")
-		now, expires := w.clock(), w.sessions[c.Value]
-		if w.down != nil || c.Expired(now) || !now.Before(expires) {
-			return site.Check{Failure: w.down}
-		}
-		if !w.fixed && expires.Sub(now) <= w.lifetime*6/7 {
-			expires = now.Add(w.lifetime)
-			w.sessions[c.Value] = expires
-		}
-		return site.Check{Alive: true, ExpiresAt: expires, TokenCookie: c.Name, Identity: site.Identity{Email: "ada@example.com"}}
-	})
-	if c, _ := jar.Get("session_token"); sleep(ctx, 50*time.Millisecond) == nil && check.Failure == nil && !check.Alive {
-		w.set(func() { w.toldDead[c.Value] = true })
-	}
-	return check
-}
-
-func (w *world) credentials(context.Context, *site.Site) (site.Secrets, error) {
-	c := read(w, func() conditions { return w.conditions })
-	return site.Secrets{Password: session.NewSecret(c.password)}, c.noPassword
-}
-
-func (w *world) signIn(ctx context.Context, a site.Attempt) (session.Jar, error) {
-	c := read(w, func() conditions { w.attempts++; w.seed = a.Seed; return w.conditions })
-	if _, ok := a.Seed.Get("session_token"); ok {
-		w.t.Error("Chrome was seeded with the old session")
-	}
-	if err := sleep(ctx, 300*time.Millisecond); err != nil {
-		return session.Jar{}, err
-	}
-	if c.before != nil {
-		return session.Jar{}, c.before
-	}
-	asked := w.now()
-	if err := a.Charge(ctx); err != nil {
-		return session.Jar{}, err
-	}
-	trust := session.NewJar(cookie("trust_device", fmt.Sprint("trust-", w.takePassword(a.Site, asked))))
-	switch err := sleep(ctx, 200*time.Millisecond); {
-	case err != nil:
-		return session.Jar{}, err
-	case c.after != nil:
-		return trust, c.after
-	case a.Password.Reveal() != rightPassword:
-		return trust, &site.Failure{Cause: session.CausePasswordRefused, Reason: "the site refused the password"}
-	case c.worthless:
-		return session.NewJar(cookie("session_token", "worthless")), nil
-	}
-	return overlay(trust, w.byHand()), nil
-}
-
-// takePassword holds a password to rule 4, and returns its number.
-func (w *world) takePassword(site *site.Site, asked time.Time) int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	now, saved := w.clock(), w.disk["notes"]
-	w.passwords = append(w.passwords, now)
-	if n := len(saved.Charges); !w.frozen && (n == 0 || saved.Charges[n-1].Before(asked)) {
-		w.t.Error("a password was sent before its charge was saved")
-	}
-	if i := len(w.passwords) - 1 - site.SignInsPerHour; i >= 0 && now.Sub(w.passwords[i]) < time.Hour {
-		w.t.Errorf("%d passwords in %v", site.SignInsPerHour+1, now.Sub(w.passwords[i]))
-	}
-	if saved.LoggedOut && !w.frozen {
-		w.t.Error("a password was sent after a logout")
-	}
-	return len(w.passwords)
-}
-
-func (w *world) signOut(_ context.Context, _ *site.Site, jar session.Jar) (bool, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.down != nil {
-		return false, w.down
-	}
-	c, _ := jar.Get("session_token")
-	delete(w.sessions, c.Value)
-	return true, nil
-}
-
 func (w *world) Records() (map[string]site.Record, error) {
 	return read(w, func() map[string]site.Record { return maps.Clone(w.disk) }), nil
 }
 
-func (w *world) Save(name string, r site.Record) error {
+func (w *world) Accounts() (map[site.AccountID]site.Account, error) {
+	return read(w, func() map[site.AccountID]site.Account { return maps.Clone(w.accounts) }), nil
+}
+
+func (w *world) write(change func()) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.diskFull || w.frozen {
 		return errors.New("no space left on device")
 	}
-	w.disk[name] = r
+	w.saves++
+	change()
 	return nil
 }
 
-func (w *world) Delete(name string) error {
-	w.set(func() { delete(w.disk, name) })
-	return nil
+func (w *world) Save(name string, r site.Record) error { return w.write(func() { w.disk[name] = r }) }
+
+func (w *world) Delete(name string) error { return w.write(func() { delete(w.disk, name) }) }
+
+func (w *world) SaveAccount(id site.AccountID, a site.Account) error {
+	return w.write(func() { w.accounts[id] = a })
+}
+
+func (w *world) DeleteAccount(id site.AccountID) error {
+	return w.write(func() { delete(w.accounts, id) })
 }
 
 func (w *world) Fingerprint(parts ...string) string { return fmt.Sprintf("%q", parts) }
 
 var (
-	offline    = &site.Failure{Cause: session.CauseSiteDown, Reason: "the site cannot be reached"}
-	crashed    = &site.Failure{Cause: session.CauseBrowser, Reason: "the browser crashed"}
-	humanCheck = &site.Failure{Cause: session.CauseHumanCheck, Reason: "the site wants a person"}
+	offline    = site.Failf(session.CauseSiteDown, "the site cannot be reached")
+	crashed    = site.Failf(session.CauseBrowser, "the browser crashed")
+	humanCheck = site.Failf(session.CauseHumanCheck, "the site wants a person")
 )

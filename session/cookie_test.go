@@ -54,7 +54,7 @@ func TestParseSetCookie(t *testing.T) {
 		"a=1; Expires=Tue, 09 Jun 2026":                            plain,
 		"a=1; Expires=0":                                           plain,
 	} {
-		want := Cookie{Name: "a", Value: "1", Domain: "notes.example.com", HostOnly: true, Path: "/api"}
+		want := Cookie{Name: "a", Value: "1", Domain: "notes.example.com", HostOnly: true, Path: "/api", Port: 8443}
 		change(&want)
 		if got, ok := ParseSetCookie(line, parseURL("https://Notes.example.com:8443/api/me?to=/x/y"), now); !ok || got != want {
 			t.Errorf("%q: %v\ngot  %+v\nwant %+v", line, ok, NewJar(got).Reveal(), NewJar(want).Reveal())
@@ -111,22 +111,14 @@ func TestValidateNamesTheFaultOnly(t *testing.T) {
 	}
 }
 
-func TestRole(t *testing.T) {
-	for name, want := range map[string]Role{
-		"__Secure-better-auth.session_token":   RoleToken,
-		"app-session_token":                    RoleToken,
-		"better-auth.session_token_multi-abc1": RoleCompanion,
-		"better-auth.session_data":             RoleCache,
-		"better-auth.session_data.12":          RoleCache,
-		"better-auth.account_data.0":           RoleCompanion,
-		"better-auth.dont_remember":            RoleCompanion,
-		"better-auth.two_factor":               RoleCompanion,
-		"app.trust_device":                     RoleTrustDevice,
-		"better-auth.better-auth-passkey":      RoleOther,
-		"":                                     RoleOther,
+func TestPrefixesAreHeldToTheirRules(t *testing.T) {
+	for line, want := range map[string]bool{
+		"__Secure-a=1; Secure": true, "__Secure-a=1": false, "__SECURE-a=1": false, "=__Secure-a; Secure": false,
+		"__Host-a=1; Secure; Path=/": true, "__Host-a=1; Path=/": false, "__host-a=1; Secure; Path=/x": false,
+		"__Host-a=1; Secure; Path=/; Domain=notes.example.com": false,
 	} {
-		if got := (Cookie{Name: name}).Role(); got != want {
-			t.Errorf("%q has role %d, want %d", name, got, want)
+		if _, got := ParseSetCookie(line, parseURL(notes), now); got != want {
+			t.Errorf("%s: taken is %v", line, got)
 		}
 	}
 }

@@ -1,16 +1,17 @@
 package session
 
 import (
-	"flag"
 	"net/url"
 	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/signedin/signedin/internal/testing/seed"
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line overrides it
+	seed.Rapid()
 	os.Exit(m.Run())
 }
 

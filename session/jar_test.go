@@ -18,7 +18,8 @@ func TestHeader(t *testing.T) {
 	jar = set(jar, "http://127.0.0.1", "local=6; Secure")
 	for address, want := range map[string]string{
 		notes:                              "host=1; wide=2; tls=5; bare",
-		"https://NOTES.example.com:8443/x": "host=1; wide=2; tls=5; bare",
+		"https://NOTES.example.com:443/x":  "host=1; wide=2; tls=5; bare",
+		"https://notes.example.com:8443/x": "wide=2",
 		"http://notes.example.com/":        "host=1; wide=2; bare",
 		notes + "/api":                     "api=3; host=1; wide=2; tls=5; bare",
 		notes + "/api/v1":                  "api=3; host=1; wide=2; tls=5; bare",
@@ -29,7 +30,7 @@ func TestHeader(t *testing.T) {
 		"https://example.com":              "wide=2",
 		"https://notexample.com":           "",
 		"https://example.com.other.test":   "",
-		"http://127.0.0.1:9000":            "local=6",
+		"http://127.0.0.1":                 "local=6",
 		"http://localhost":                 "",
 	} {
 		if got := jar.Header(parseURL(address), now); got != want {
@@ -64,7 +65,7 @@ func TestTheSitesCookieReplacesEveryGuess(t *testing.T) {
 		return Cookie{Name: name, Value: value, Domain: "notes.example.com", HostOnly: true, Path: "/", Guessed: true}
 	}
 	jar := NewJar(guess("a", "1"), guess("b", "2"), guess("a", "3"))
-	if got := pairs(set(jar, notes, "a=4; Domain=example.com; Path=/api")); got != "a=4 b=2" {
+	if got := pairs(set(jar, notes, "a=4; Domain=example.com; Path=/")); got != "a=4 b=2" {
 		t.Errorf("after the site's own: %s", got)
 	}
 	if got := pairs(set(jar, notes, "a=; Domain=example.com; Max-Age=0")); got != "b=2" {
@@ -95,10 +96,10 @@ func TestExpiry(t *testing.T) {
 	if got := jar.Header(u, end); got != "b=2; c=3" || pairs(jar.Unexpired(end)) != "b=2 c=3" {
 		t.Errorf("at the expiry: %s", got)
 	}
-	if got := jar.WithExpiry("a", end.Add(time.Hour)).Header(u, end); got != "a=1; b=2; c=3" {
+	if got := jar.WithExpiry(isA, end.Add(time.Hour)).Header(u, end); got != "a=1; b=2; c=3" {
 		t.Errorf("moved: %s", got)
 	}
-	if !jar.WithExpiry("a", end.In(time.FixedZone("", 3600))).Equal(jar) || jar.WithExpiry("a", now).Equal(jar) {
+	if !jar.WithExpiry(isA, end.In(time.FixedZone("", 3600))).Equal(jar) || jar.WithExpiry(isA, now).Equal(jar) {
 		t.Error("Equal does not compare expiries as instants")
 	}
 }
@@ -164,4 +165,28 @@ func BenchmarkMerge(b *testing.B) {
 			jar.Merge(changes, now)
 		}
 	})
+}
+
+func isA(c Cookie) bool { return c.Name == "a" }
+
+func TestEachPortOfAHostHasItsOwnCookies(t *testing.T) {
+	jar := set(set(Jar{}, "http://localhost:3000", "sid=app"), "http://localhost:4000", "sid=provider")
+	jar = set(jar, "http://localhost", "plain=1")
+	for address, want := range map[string]string{
+		"http://localhost:3000": "sid=app", "http://localhost:4000": "sid=provider", "https://localhost": "plain=1",
+	} {
+		if got := jar.Header(parseURL(address), now); got != want {
+			t.Errorf("%s gets %q", address, got)
+		}
+	}
+}
+
+func TestGuessedCookieIsNotReplacedByOneForPartOfTheSite(t *testing.T) {
+	pasted := NewJar(Cookie{Name: "sid", Value: "session", Domain: "notes.example.com", HostOnly: true, Path: "/", Guessed: true})
+	if got := set(pasted, notes, "sid=forum; Path=/forum").Header(parseURL(notes+"/me"), now); got != "sid=session" {
+		t.Errorf("after a cookie for /forum: %s", got)
+	}
+	if got := pairs(set(pasted, notes, "sid=next; Path=/; Domain=example.com")); got != "sid=next" {
+		t.Errorf("after one for the whole site: %s", got)
+	}
 }

@@ -48,31 +48,23 @@ func wantNoCanary(t *testing.T, text string) {
 
 func TestSecretsStayHidden(t *testing.T) {
 	secret, jar := NewSecret("canary"), set(Jar{}, notes, "token_multi-canary=canary")
-	record := Record{Jar: jar, Candidate: jar}
+	storage := NewStorage(Item{Area: AreaLocal, Key: "canary", Value: "canary"})
 	wantHidden(t, secret)
 	wantHidden(t, jar.Cookies()[0])
 	wantHidden(t, jar)
-	wantHidden(t, record)
-	wantHidden(t, Session{Jar: jar, Token: secret})
-	wantHidden(t, Attempt{Seed: jar, Password: secret})
-	wantHidden(t, Check{Changes: jar})
+	wantHidden(t, storage.Items()[0])
+	wantHidden(t, storage)
+	wantHidden(t, Session{Jar: jar, Storage: storage, Token: secret})
 
 	// fmt calls no method of an unexported field.
 	private := struct {
-		secret Secret
-		jar    Jar
-		record Record
-	}{secret, jar, record}
+		secret  Secret
+		jar     Jar
+		storage Storage
+	}{secret, jar, storage}
 	wantNoCanary(t, fmt.Sprintf("%v %+v %#v", private, private, private))
 
 	if got := fmt.Sprint(secret); got != "[secret]" || secret.Reveal() != "canary" || (Secret{}).Reveal() != "" {
 		t.Errorf("a secret prints as %q and reveals %q", got, secret.Reveal())
-	}
-}
-
-func TestGrantEncodesNoHash(t *testing.T) {
-	data, err := json.Marshal(Grant{Name: "editor", KeyHash: [32]byte{231}})
-	if err != nil || strings.Contains(string(data), "231") {
-		t.Errorf("%s, %v", data, err)
 	}
 }

@@ -94,6 +94,7 @@ func saySignedIn(s session.Status) error {
 		line += " until " + s.ExpiresAt.Local().Format(time.DateTime+" MST")
 	}
 	fmt.Println(line)
+	sayNotes(s)
 	warnUnsaved(s)
 	return nil
 }

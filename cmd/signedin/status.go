@@ -105,6 +105,7 @@ func describe(s session.Status, now time.Time) string {
 		sink = "a sink is not written: " + s.SinkError
 	}
 	parts := []string{who, expiry, s.Reason, screenshot, save, sink, s.ConfigError, next, s.Hint}
+	parts = append(parts, s.Notes...)
 	return site.Printable(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "; "))
 }
 

@@ -47,6 +47,17 @@ func (s *Server) status(w http.ResponseWriter, r request) error {
 	return reply(w, status, err)
 }
 
+func (s *Server) explain(w http.ResponseWriter, r request) error {
+	k, err := s.Sites.Keeper(r.name)
+	if err != nil {
+		return err
+	}
+	// The status is read first, so that the rest is no older than what it says.
+	status, err := s.Sites.Status(r.name)
+	subject, last := k.Explain()
+	return reply(w, api.Explain(status, subject, last), err)
+}
+
 func (s *Server) reload(w http.ResponseWriter, _ request) error {
 	result, err := s.Reload()
 	return reply(w, result, err)

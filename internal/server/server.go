@@ -65,6 +65,7 @@ var routes = []route{
 	{"GET", "/v1/sites/*/models", site.ScopeChat, (*Server).models},
 	{"GET", "/v1/sites/*/models/*", site.ScopeChat, (*Server).model},
 	{"POST", "/v1/sites/*/responses", site.ScopeChat, (*Server).responses},
+	{"GET", "/v1/sites/*/explain", "", (*Server).explain},
 	{"GET", "/v1/sites", "", (*Server).statuses},
 	{"GET", "/v1/sites/*", "", (*Server).status},
 	{"DELETE", "/v1/sites/*", "", (*Server).forget},

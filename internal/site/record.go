@@ -90,6 +90,9 @@ type Trail struct {
 	Steps []Step    `json:"steps,omitempty"`
 }
 
+// StoppedStep begins the last step of an attempt that failed.
+const StoppedStep = "stopped: "
+
 // Step is one thing that an attempt did or met.
 type Step struct {
 	After time.Duration `json:"after_ns"`

@@ -12,12 +12,14 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 	t.Parallel()
 	const module = "github.com/signedin/signedin/"
 	for pkg, forbidden := range map[string][]string{
-		"session":      {"os/exec", module},
-		"auth":         {module + "store", module + "refresher", "go.etcd.io/bbolt"},
-		"store":        {module + "auth", module + "refresher", "github.com/chromedp"},
-		"refresher":    {module + "auth", module + "store", module + "internal"},
-		"client":       {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt", "github.com/spf13"},
-		"cmd/signedin": {"testing", module + "internal/testing/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote"},
+		"session":                    {"os/exec", module},
+		"auth":                       {module + "store", module + "refresher", "go.etcd.io/bbolt"},
+		"store":                      {module + "auth", module + "refresher", "github.com/chromedp"},
+		"internal/site":              {"os/exec", "net/http", module + "auth", module + "store", module + "refresher"},
+		"refresher":                  {module + "auth", module + "store", "net/http"},
+		"refresher/internal/machine": {"os/exec", "net/http", module + "internal/turn"},
+		"client":                     {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt", "github.com/spf13"},
+		"cmd/signedin":               {"testing", module + "internal/testing/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote"},
 	} {
 		deps, err := exec.Command("go", "list", "-f", `{{range .Deps}}{{"\n"}}{{.}}{{end}}`, module+pkg).Output()
 		rig.Must(t, err)

@@ -168,7 +168,7 @@ func (ev AttemptEnded) apply(m *Machine, now time.Time) {
 	}
 	if f != nil {
 		if j.Way == site.ByPassword || r.Last.Began.Equal(j.began) {
-			m.note(j, "stopped: "+f.Reason, now)
+			m.note(j, site.StoppedStep+f.Reason, now)
 		}
 		m.attemptFailed(made, f, now)
 		return
