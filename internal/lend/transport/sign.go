@@ -75,7 +75,7 @@ func absolute(u *url.URL, s *session.Session) *url.URL {
 // IsWrite reports whether req may change something.
 func IsWrite(req *http.Request) bool {
 	switch req.Method {
-	case "", http.MethodGet, http.MethodHead, http.MethodOptions, "PROPFIND":
+	case "", http.MethodGet, http.MethodHead, http.MethodOptions:
 		return false
 	}
 	return true

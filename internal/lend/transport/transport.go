@@ -126,7 +126,7 @@ func (t *Transport) afterCheck(x exchange) (*session.Session, error) {
 		ask = t.source.Doubted
 	}
 	next, err := ask(ctx, x.sent.Revision)
-	if err == nil && x.sign >= unauthorized && !x.overtaken && next.Revision.SameSignIn(x.sent.Revision) {
+	if err == nil && !x.overtaken && next.Revision.SameSignIn(x.sent.Revision) {
 		t.refusing.note(x.req, time.Now())
 	}
 	return next, err

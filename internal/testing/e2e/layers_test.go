@@ -15,9 +15,9 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 		"session":                    {"os/exec", module},
 		"auth":                       {module + "store", module + "refresher", "go.etcd.io/bbolt"},
 		"store":                      {module + "auth", module + "refresher", "github.com/chromedp"},
-		"internal/site":              {"os/exec", "net/http", module + "auth", module + "store", module + "refresher"},
-		"refresher":                  {module + "auth", module + "store", "net/http"},
-		"refresher/internal/machine": {"os/exec", "net/http", module + "internal/turn"},
+		"internal/site":              {"os/exec", module + "auth", module + "store", module + "refresher"},
+		"refresher":                  {module + "auth", module + "store", module + "internal/lend"},
+		"refresher/internal/machine": {"os/exec", module + "internal/turn"},
 		"client":                     {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt", "github.com/spf13"},
 		"cmd/signedin":               {"testing", module + "internal/testing/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote"},
 	} {
@@ -29,6 +29,14 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestMachineDoesNoIO(t *testing.T) {
+	t.Parallel()
+	const module = "github.com/signedin/signedin/"
+	imports, err := exec.Command("go", "list", "-f", `{{join .Imports " "}}`, module+"refresher/internal/machine").Output()
+	rig.Must(t, err)
+	rig.Equal(t, "imports", strings.ReplaceAll(string(imports), module, ""), "cmp fmt internal/site session path/filepath slices time\n")
 }
 
 // A template, such as one given to cobra, stops the linker from dropping unused
