@@ -50,19 +50,22 @@ type Cookie struct {
 	Name      string
 	Value     string
 	Domain    string // lower case, with no leading dot and no port
-	HostOnly  bool
 	Path      string
 	Expires   time.Time // zero for a cookie that lasts as long as the browser
-	Secure    bool
-	HTTPOnly  bool
 	SameSite  SameSite
 	Partition string // the top-level site of a partitioned cookie
+
+	// The small fields stand together, so that no room goes on padding.
+
+	// Port is that of the origin that set the cookie, or 0 if it is not known.
+	// Browsers share cookies between a host's ports, which may be different apps.
+	Port     uint16
+	HostOnly bool
+	Secure   bool
+	HTTPOnly bool
 	// Guessed marks a cookie whose scope is not known, as from a pasted header.
 	// A cookie of the same name replaces it if the site sets that for all its pages.
 	Guessed bool
-	// Port is that of the origin that set the cookie, or 0 if it is not known.
-	// Browsers share cookies between a host's ports, which may be different apps.
-	Port uint16
 	// Added marks a cookie that the site added after the sign-in. Only these
 	// are evicted from a crowded jar.
 	Added bool

@@ -41,9 +41,16 @@ func (j Jar) Equal(other Jar) bool {
 	})
 }
 
-// Filter returns the cookies for which keep is true.
+// Filter returns the cookies for which keep is true. If that is all of them, it copies none.
 func (j Jar) Filter(keep func(Cookie) bool) Jar {
-	return NewJar(slices.DeleteFunc(slices.Clone(j.Cookies()), func(c Cookie) bool { return !keep(c) })...)
+	drop := func(c Cookie) bool { return !keep(c) }
+	first := slices.IndexFunc(j.Cookies(), drop)
+	if first < 0 {
+		return j
+	}
+	cookies := slices.Clone(j.Cookies())
+	rest := slices.DeleteFunc(cookies[first+1:], drop)
+	return NewJar(append(cookies[:first], rest...)...)
 }
 
 // Unexpired returns the cookies that are still valid.

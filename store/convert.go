@@ -44,7 +44,9 @@ func (h storedHeld) load() site.Held {
 }
 
 func storeAside(a site.Aside) storedAside {
-	return storedAside{storedHeld: storeHeld(a.Held), Origin: a.Origin, Recipe: a.Recipe, Since: a.Since.UTC(), Refused: a.Refused}
+	return storedAside{
+		storedHeld: storeHeld(a.Held), Origin: a.Origin, Recipe: a.Recipe, Since: a.Since.UTC(), Refused: a.Refused,
+	}
 }
 
 func (a storedAside) load() site.Aside {
@@ -53,32 +55,15 @@ func (a storedAside) load() site.Aside {
 
 // storeCredential leaves out a header that holds the password, as Reveal does.
 func storeCredential(c site.Credential) storedCredential {
-	return storedCredential{Cookies: convert(c.Jar.Cookies(), storeCookie), Storage: c.Storage.Reveal(), UserAgent: c.UserAgent}
+	cookies := convert(c.Jar.Cookies(), storeCookie)
+	return storedCredential{Cookies: cookies, Storage: c.Storage.Reveal(), UserAgent: c.UserAgent}
 }
 
 func (c storedCredential) load() site.Credential {
 	items := convert(c.Storage, func(i session.PlainItem) session.Item {
 		return session.Item{Origin: i.Origin, Area: i.Area, Key: i.Key, Value: i.Value}
 	})
-	return site.Credential{
-		Jar: session.NewJar(convert(c.Cookies, storedCookie.load)...), Storage: session.NewStorage(items...), UserAgent: c.UserAgent,
-	}
-}
-
-func storeCookie(c session.Cookie) storedCookie {
-	return storedCookie{
-		Name: []byte(c.Name), Value: []byte(c.Value), Domain: c.Domain, HostOnly: c.HostOnly, Path: []byte(c.Path),
-		Expires: c.Expires.UTC(), Secure: c.Secure, HTTPOnly: c.HTTPOnly, SameSite: string(c.SameSite),
-		Partition: c.Partition, Guessed: c.Guessed, Port: c.Port, Added: c.Added,
-	}
-}
-
-func (c storedCookie) load() session.Cookie {
-	return session.Cookie{
-		Name: string(c.Name), Value: string(c.Value), Domain: c.Domain, HostOnly: c.HostOnly, Path: string(c.Path),
-		Expires: c.Expires, Secure: c.Secure, HTTPOnly: c.HTTPOnly, SameSite: session.SameSite(c.SameSite),
-		Partition: c.Partition, Guessed: c.Guessed, Port: c.Port, Added: c.Added,
-	}
+	return site.Credential{Jar: loadJar(c.Cookies), Storage: session.NewStorage(items...), UserAgent: c.UserAgent}
 }
 
 func storeAccount(id site.AccountID, a site.Account) storedAccount {
@@ -111,6 +96,20 @@ func (g storedGrant) load(name string) site.Grant {
 	}
 	copy(grant.KeyHash[:], g.KeyHash)
 	return grant
+}
+
+func storeClaims(c site.SinkClaims) storedClaims {
+	files := convert(c.Files, func(f site.SinkFile) storedSink {
+		return storedSink{Path: []byte(f.Path), Removed: f.Removed}
+	})
+	return storedClaims{Files: files, Inherited: c.Inherited}
+}
+
+func (c storedClaims) load() site.SinkClaims {
+	files := convert(c.Files, func(f storedSink) site.SinkFile {
+		return site.SinkFile{Path: string(f.Path), Removed: f.Removed}
+	})
+	return site.SinkClaims{Files: files, Inherited: c.Inherited}
 }
 
 func convert[From, To any](from []From, f func(From) To) []To {

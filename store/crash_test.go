@@ -25,7 +25,7 @@ func saveUntilKilled(p place) {
 	fmt.Println(0)
 	s, err := Open(p.db, p.key, true)
 	for n := 1; err == nil; n++ {
-		if err = s.Save("notes", site.Record{Strikes: n}); err == nil {
+		if err = s.Save("notes", numbered(n)); err == nil {
 			fmt.Println(n)
 		}
 	}
@@ -51,7 +51,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 			t.Fatalf("the saver ended by itself: %v", err)
 		}
 
-		if got := records(t, placeIn(dir).open(t))["notes"].Strikes; got < acknowledged {
+		if got := records(t, placeIn(dir).open(t))["notes"].Strikes.Total; got < acknowledged {
 			t.Errorf("save %d was acknowledged, and %d is in the store", acknowledged, got)
 		}
 		if files, _ := filepath.Glob(filepath.Join(dir, "*", "*")); len(files) != 2 {
@@ -89,13 +89,14 @@ func TestFullDisk(t *testing.T) {
 	inOwnProcess(t, func(t *testing.T) {
 		fullDiskAtFirstStart(t)
 		fullDiskAtSave(t)
+		fullDiskAtMigration(t)
 	})
 }
 
 func fullDiskAtSave(t *testing.T) {
 	p := fixture(t)
 	s := p.open(t)
-	for _, record := range []site.Record{{Strikes: 1}, recordOfSize(1 << 20)} {
+	for _, record := range []site.Record{numbered(1), recordOfSize(1 << 20)} {
 		before := records(t, s)["notes"]
 		wantError(t, withDiskFullAt(t, 2*fixturePage, func() error { return s.Save("notes", record) }), "cannot write the store")
 		if !sameRecord(records(t, s)["notes"], before) {
@@ -106,6 +107,15 @@ func fullDiskAtSave(t *testing.T) {
 			t.Error("the save after the failed one is lost")
 		}
 	}
+}
+
+func fullDiskAtMigration(t *testing.T) {
+	p := fixture(t)
+	wantError(t, withDiskFullAt(t, 2*fixturePage, func() error {
+		_, err := Open(p.db, p.key, false)
+		return err
+	}), "cannot write the store")
+	wantContents(t, contentsOf(t, p.open(t)), contentsOf(t, fixture(t).open(t)))
 }
 
 func fullDiskAtFirstStart(t *testing.T) {

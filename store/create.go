@@ -26,7 +26,8 @@ func createOnce(path string, fill func(draft string) error) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if err = errors.Join(fill(draft.Name()), draft.Sync(), draft.Close()); err == nil {
+	err = errors.Join(fill(draft.Name()), draft.Sync(), draft.Close())
+	if err == nil {
 		err = os.Link(draft.Name(), path)
 	}
 	if _, statErr := os.Lstat(path); statErr != nil {

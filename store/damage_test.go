@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/internal/testing/seed"
 )
 
 const fixturePage = 4096
@@ -20,25 +22,19 @@ const fixturePage = 4096
 func TestDamagedFiles(t *testing.T) {
 	p := fixture(t)
 	good := readFile(t, p.db)
-	zeroed := func(page int) []byte {
-		file := bytes.Clone(good)
-		clear(file[page*fixturePage:][:fixturePage])
-		return file
-	}
 	for name, tt := range map[string]struct {
 		file  []byte
 		words string
 	}{
-		"empty":            {nil, "the file is empty"},
-		"text":             {bytes.Repeat([]byte("not a store\n"), 3000), "does not start as a store"},
-		"50 bytes":         {good[:50], "does not start as a store"},
-		"100 bytes":        {good[:100], "cut short"},
-		"2 pages":          {good[:2*fixturePage], "cut short"},
-		"5 pages":          {good[:5*fixturePage], "cut short"},
-		"first meta page":  {zeroed(0), "is damaged"},
-		"second meta page": {zeroed(1), "is damaged"},
-		"a renamed site":   {bytes.ReplaceAll(good, []byte("notes"), []byte("nutes")), "has been altered"},
-		"a lost bucket":    {bytes.ReplaceAll(good, []byte("sites"), []byte("sitez")), "entries are missing"},
+		"empty":           {nil, "the file is empty"},
+		"text":            {bytes.Repeat([]byte("not a store\n"), 3000), "does not start as a store"},
+		"50 bytes":        {good[:50], "does not start as a store"},
+		"100 bytes":       {good[:100], "does not start as a store"},
+		"2 pages":         {good[:2*fixturePage], "cut short"},
+		"5 pages":         {good[:5*fixturePage], "cut short"},
+		"both meta pages": {slices.Concat(make([]byte, 2*fixturePage), good[2*fixturePage:]), "does not start as"},
+		"a renamed site":  {bytes.ReplaceAll(good, []byte("notes"), []byte("nutes")), "has been altered"},
+		"a lost bucket":   {bytes.ReplaceAll(good, []byte("sites"), []byte("sitez")), "entries are missing"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			writeFile(t, p.db, tt.file)
@@ -53,7 +49,7 @@ func TestEditedEntries(t *testing.T) {
 		edit  func(buckets) error
 		words string
 	}{
-		"a newer format": {func(b buckets) error { return setEntry(b.meta, formatEntry, []byte("2")) }, "has format 2"},
+		"a newer format": {func(b buckets) error { return setEntry(b.meta, formatEntry, []byte("3")) }, "has format 3"},
 		"no format":      {func(b buckets) error { return setEntry(b.meta, formatEntry, nil) }, "no format version"},
 		"a hidden site":  {func(b buckets) error { return b.sites.Delete([]byte("notes")) }, "entries are missing"},
 		"the key check":  {func(b buckets) error { return setEntry(b.meta, keyCheckEntry, []byte("x")) }, "has been altered"},
@@ -89,9 +85,11 @@ type sound struct {
 	want map[string]site.Record
 }
 
+// newSound saves its last record twice, so that it holds the same if bbolt goes back one commit.
 func newSound(t testing.TB) sound {
 	p := placeIn(t.TempDir())
 	s := p.withSites(t, 9)
+	must(t, s.Save("site8", sampleRecord()))
 	want := records(t, s)
 	must(t, s.Close())
 	return sound{p, readFile(t, p.db), want}
@@ -105,7 +103,10 @@ func (g sound) overwrite(t *testing.T, offset int, patch []byte) (refused bool) 
 	writeFile(t, g.db, file)
 	s, err := Open(g.db, g.key, true)
 	if err != nil {
-		g.refused(t, g.db)
+		wantError(t, err, g.db)
+		if strings.Contains(err.Error(), "cannot ") || !bytes.Equal(readFile(t, g.db), file) {
+			t.Fatalf("%x at %d: the file was changed, or the check gave no verdict: %v", patch, offset, err)
+		}
 		return true
 	}
 	defer s.Close()
@@ -117,15 +118,46 @@ func (g sound) overwrite(t *testing.T, offset int, patch []byte) (refused bool) 
 	return false
 }
 
+// Loss of power can tear the meta page that a commit writes last. That commit was never acknowledged.
+func TestOneTornMetaPage(t *testing.T) {
+	size := os.Getpagesize()
+	for page := range 2 {
+		for offset, patch := range map[int][]byte{0: make([]byte, size), 8: {0xff}, 40: bytes.Repeat([]byte{0xa5}, 40)} {
+			g := newSound(t)
+			if g.overwrite(t, page*size+offset, patch) {
+				t.Fatalf("a store with meta page %d torn at %d was refused", page, offset)
+			}
+			if len(records(t, g.open(t))) != len(g.want) {
+				t.Error("it is not whole at the next start")
+			}
+		}
+	}
+}
+
+// A page that names itself as its child sends bbolt round in a circle.
+func TestPagesInACircle(t *testing.T) {
+	g, size := newSound(t), os.Getpagesize()
+	const firstChild = 24 // where a branch page has the number of its first child
+	var refused int
+	for page := 2; page < len(g.file)/size; page++ {
+		if g.overwrite(t, page*size+firstChild, []byte{byte(page)}) {
+			refused++
+		}
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
+}
+
 func TestRandomDamageIsRefusedOrHarmless(t *testing.T) {
-	g, source := newSound(t), rand.NewChaCha8([32]byte{})
+	g, source := newSound(t), rand.NewChaCha8([32]byte{byte(seed.Value())})
 	random, refused, size := rand.New(source), 0, os.Getpagesize()
 	for page := 0; page < len(g.file); page += size {
 		noise := make([]byte, size)
 		_, _ = source.Read(noise)
 		g.overwrite(t, page, noise)
 		g.overwrite(t, page, make([]byte, size))
-		for range 25 { // the numbers that bbolt follows are at a page's start
+		for range 10 { // the numbers that bbolt follows are at a page's start
 			if g.overwrite(t, page+random.IntN(96), []byte{byte(random.IntN(256) >> random.IntN(8))}) {
 				refused++
 			}

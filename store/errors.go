@@ -17,6 +17,12 @@ func damaged(path, why string) *session.Error {
 		WithHint("restore it from a backup, or " + startOver)
 }
 
+// unchecked reports a check that came to no verdict, which says nothing about the file.
+func (s *Store) unchecked(err error) *session.Error {
+	return session.Errorf(session.ErrInternal, "cannot check the store %s: %v", s.path, err).
+		WithHint("the daemon checks it by running its own program; see that it may, and start it again")
+}
+
 // fileError reports that the system refused to do what, which names the file.
 func fileError(what string, err error) *session.Error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

@@ -19,6 +19,7 @@ const (
 	sitesBucket    = "sites"
 	accountsBucket = "accounts"
 	grantsBucket   = "grants"
+	sinksBucket    = "sinks"
 
 	formatEntry   = "format"
 	keyCheckEntry = "key-check"
@@ -106,6 +107,17 @@ type storedStop struct {
 	Hint        string        `json:"hint,omitempty"`
 	Screenshot  string        `json:"screenshot,omitempty"`
 	Fingerprint string        `json:"fingerprint,omitempty"`
+}
+
+// storedClaims is kept under the site's name.
+type storedClaims struct {
+	Files     []storedSink `json:"files,omitempty"`
+	Inherited bool         `json:"inherited,omitempty"`
+}
+
+type storedSink struct {
+	Path    []byte `json:"path"`
+	Removed bool   `json:"removed,omitempty"`
 }
 
 type storedGrant struct {

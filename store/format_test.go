@@ -1,19 +1,18 @@
 package store
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"os"
 	"reflect"
-	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/internal/testing/seed"
 	"github.com/signedin/signedin/session"
 )
 
@@ -21,29 +20,41 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(saverEnv); dir != "" {
 		saveUntilKilled(placeIn(dir))
 	}
-	_ = flag.Set("rapid.seed", "1") // the command line overrides it
+	if dir := os.Getenv(migratorEnv); dir != "" {
+		migrateAndWait(placeIn(dir))
+	}
+	seed.Rapid()
 	os.Exit(m.Run())
 }
 
-// fixture returns a copy of a store that the first release wrote. Never write
-// the original again: users have files like it.
-func fixture(t testing.TB) place {
+var writeFixture = flag.Bool("write-fixture", false, "write testdata/format-N.db for this format, once it is released")
+
+// fixtureOf returns a copy of a store in testdata. Never write the original of a
+// released format again: users have files like it.
+func fixtureOf(t testing.TB, name string) place {
 	p := placeIn(t.TempDir())
-	writeFile(t, p.db, readFile(t, "testdata/format-1.db"))
-	writeFile(t, p.key, readFile(t, "testdata/format-1.key"))
+	writeFile(t, p.db, readFile(t, "testdata/"+name+".db"))
+	writeFile(t, p.key, readFile(t, "testdata/"+name+".key"))
 	return p
 }
 
-func TestFormat1(t *testing.T) {
-	s := fixture(t).open(t)
-	if got := records(t, s); !maps.EqualFunc(got, map[string]site.Record{"notes": sampleRecord(), "blank": {}}, sameRecord) {
-		t.Errorf("records = %v", got)
+func fixture(t testing.TB) place { return fixtureOf(t, "format-1") }
+
+// TestPresentFormat reads the samples back from a new store, and from this format's fixture once it has one.
+func TestPresentFormat(t *testing.T) {
+	p := placeIn(t.TempDir())
+	s := p.open(t)
+	saveSamples(t, s)
+	must(t, s.Close())
+	wantContents(t, contentsOf(t, p.open(t)), samples())
+
+	name := fmt.Sprint("format-", format)
+	if *writeFixture {
+		writeFile(t, "testdata/"+name+".db", readFile(t, p.db))
+		writeFile(t, "testdata/"+name+".key", readFile(t, p.key))
 	}
-	if got, err := s.Grants(); err != nil || !slices.Equal(got, []site.Grant{sampleGrant()}) {
-		t.Errorf("grants = %v, %v", got, err)
-	}
-	if got := s.Fingerprint("ada", "password"); got != "6d4a3cf093865f5c8c2ff469148812879e7228d6417d085efe0d2a56e8fb15ef" {
-		t.Errorf("fingerprint = %s; a change would lift every stored stop", got)
+	if _, err := os.Stat("testdata/" + name + ".db"); err == nil {
+		wantContents(t, contentsOf(t, fixtureOf(t, name).open(t)), samples())
 	}
 }
 
@@ -51,6 +62,9 @@ func TestFormat1(t *testing.T) {
 // by reflection, so one that is added later is covered.
 func fill(t *rapid.T, v reflect.Value, name string) {
 	switch p := v.Addr().Interface().(type) {
+	case *site.Recipe:
+		*p = site.Recipe{Basis: rapid.String().Draw(t, name)} // the rest travels by its own JSON tags
+		return
 	case *time.Time:
 		*p = time.Unix(0, rapid.Int64().Draw(t, name)).UTC()
 		return
@@ -62,6 +76,11 @@ func fill(t *rapid.T, v reflect.Value, name string) {
 		}
 		*p = session.NewJar(cookies...)
 		return
+	case *session.Storage:
+		var items []session.Item
+		fill(t, reflect.ValueOf(&items).Elem(), name)
+		*p = session.NewStorage(items...)
+		return
 	}
 	switch v.Kind() {
 	case reflect.String:
@@ -70,8 +89,11 @@ func fill(t *rapid.T, v reflect.Value, name string) {
 		v.SetBool(rapid.Bool().Draw(t, name))
 	case reflect.Int, reflect.Int64:
 		v.SetInt(rapid.Int64().Draw(t, name))
-	case reflect.Uint8:
-		v.SetUint(uint64(rapid.Byte().Draw(t, name)))
+	case reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
+		v.SetUint(rapid.Uint64().Draw(t, name))
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(t, v.Elem(), name)
 	case reflect.Slice:
 		v.Grow(rapid.IntRange(0, 3).Draw(t, name))
 		v.SetLen(v.Cap())
@@ -93,22 +115,30 @@ func fill(t *rapid.T, v reflect.Value, name string) {
 	}
 }
 
-func TestEveryFieldRoundTrips(t *testing.T) {
-	s := placeIn(t.TempDir()).withSites(t, 0)
+// A failure here means that a field is missing from format.go or convert.go.
+func TestEveryFieldRoundTrips(test *testing.T) {
+	s := placeIn(test.TempDir()).withSites(test, 0)
 	s.db.NoSync = true
-	rapid.Check(t, func(t *rapid.T) {
-		var record site.Record
-		var grant site.Grant
-		fill(t, reflect.ValueOf(&record).Elem(), "Record")
-		fill(t, reflect.ValueOf(&grant).Elem(), "Grant")
-		grant.Name = "editor"
-		saveErr := errors.Join(s.Save("notes", record), s.SaveGrant(grant))
-		if got, err := s.Records(); saveErr != nil || err != nil || !sameRecord(got["notes"], record) {
-			t.Fatalf("is a field missing from format.go? %v, %v\ngot  %+v\nwant %+v", saveErr, err, got["notes"], record)
+	rapid.Check(test, func(t *rapid.T) {
+		var one struct {
+			Record  site.Record
+			Account site.Account
+			Grant   site.Grant
+			Claims  site.SinkClaims
 		}
-		if got, err := s.Grants(); err != nil || !reflect.DeepEqual(got, []site.Grant{grant}) {
-			t.Fatalf("is a field missing from format.go? %v\ngot  %+v\nwant %+v", err, got, grant)
+		fill(t, reflect.ValueOf(&one).Elem(), "")
+		one.Grant.Name = "editor"
+		one.Claims.Inherited = one.Claims.Inherited || len(one.Claims.Files) == 0 // empty ones are not kept
+		want := contents{
+			Records:  map[string]site.Record{"notes": one.Record},
+			Accounts: map[site.AccountID]site.Account{"ada": one.Account},
+			Grants:   []site.Grant{one.Grant},
+			Claims:   map[string]site.SinkClaims{"notes": one.Claims},
 		}
+		if err := want.saveIn(s); err != nil {
+			t.Fatal(err)
+		}
+		wantContents(t, contentsOf(test, s), want)
 	})
 }
 
@@ -134,7 +164,8 @@ func TestAnyHistoryReopens(t *testing.T) {
 			}
 		}
 		must(t, s.Close())
-		if s, err = Open(p.db, p.key, false); err != nil {
+		s, err = Open(p.db, p.key, false)
+		if err != nil {
 			rt.Fatal(err)
 		}
 		defer s.Close()
@@ -145,5 +176,5 @@ func TestAnyHistoryReopens(t *testing.T) {
 }
 
 func recordOfSize(size int) site.Record {
-	return site.Record{Jar: session.NewJar(session.Cookie{Value: string(make([]byte, size))})}
+	return site.Record{Seed: site.Credential{Jar: session.NewJar(session.Cookie{Value: string(make([]byte, size))})}}
 }

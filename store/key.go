@@ -57,9 +57,10 @@ func readKeys(path string, newStore bool) (keys, error) {
 	// of their number this way, but always the same ones.
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	secret := bytes.TrimSpace(text)
-	if err != nil || len(raw) < keyBytes || len(raw) > maxKeyFile || len(secret) < keyBytes/2 {
-		return keys{}, session.Errorf(session.ErrInternal, "%s is not a key: it must hold from %d bytes to 1 MiB", path, keyBytes).
-			WithHint("%s", hint)
+	tooShort := len(raw) < keyBytes || len(secret) < keyBytes/2
+	if err != nil || tooShort || len(raw) > maxKeyFile {
+		const message = "%s is not a key: it must hold from %d bytes to 1 MiB"
+		return keys{}, session.Errorf(session.ErrInternal, message, path, keyBytes).WithHint("%s", hint)
 	}
 	k, err := deriveKeys(secret)
 	if err != nil {
@@ -95,8 +96,9 @@ func (k keys) seal(bucket, name string, plain []byte) []byte {
 	return k.aead.Seal(nil, nil, plain, frame(bucket, name))
 }
 
-func (k keys) open(bucket, name string, sealed []byte) ([]byte, error) {
-	return k.aead.Open(nil, nil, sealed, frame(bucket, name))
+// open appends the value to room.
+func (k keys) open(room []byte, bucket, name string, sealed []byte) ([]byte, error) {
+	return k.aead.Open(room, nil, sealed, frame(bucket, name))
 }
 
 func (k keys) fingerprint(parts []string) string {

@@ -1,7 +1,8 @@
 package store
 
 import (
-	"errors"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,15 +34,48 @@ func (s *Store) migrate(tx *bolt.Tx) error {
 	if err := eachIn(s, tx, sitesBucket, func(name string, r format1Record) { old[name] = r }); err != nil {
 		return err
 	}
-	if _, err := tx.CreateBucket([]byte(accountsBucket)); err != nil {
-		return err
-	}
-	for name, r := range old {
-		if err := errors.Join(putIn(s, tx, sitesBucket, name, r.record()), s.migrateAccount(tx, name, r)); err != nil {
+	for _, bucket := range []string{accountsBucket, sinksBucket} {
+		if _, err := tx.CreateBucket([]byte(bucket)); err != nil {
 			return err
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		if err := s.migrateSite(tx, name, old[name]); err != nil {
+			return err
+		}
+	}
+	if err := s.bindGrants(tx, old); err != nil {
+		return err
+	}
 	return setEntry(tx.Bucket([]byte(metaBucket)), formatEntry, []byte(strconv.Itoa(format)))
+}
+
+func (s *Store) migrateSite(tx *bolt.Tx, name string, r format1Record) error {
+	if err := putIn(s, tx, sitesBucket, name, r.record()); err != nil {
+		return err
+	}
+	if !r.SignedInAt.IsZero() {
+		if err := putIn(s, tx, sinksBucket, name, storedClaims{Inherited: true}); err != nil {
+			return err
+		}
+	}
+	return s.migrateAccount(tx, name, r)
+}
+
+// bindGrants ties each grant to the origin that its site had, so that it opens
+// no other site that later takes the name.
+func (s *Store) bindGrants(tx *bolt.Tx, sites map[string]format1Record) error {
+	grants := map[string]storedGrant{}
+	if err := eachIn(s, tx, grantsBucket, func(name string, g storedGrant) { grants[name] = g }); err != nil {
+		return err
+	}
+	for name, g := range grants {
+		g.URL = sites[g.Site].Origin
+		if err := putIn(s, tx, grantsBucket, name, g); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r format1Record) record() storedRecord {
@@ -65,7 +99,8 @@ func (r format1Record) record() storedRecord {
 	return record
 }
 
-// migrateAccount leaves the account unclaimed, because format 1 did not store the user of a site that never signed in.
+// migrateAccount leaves the account unclaimed, because format 1 did not store
+// the user of a site that never signed in.
 func (s *Store) migrateAccount(tx *bolt.Tx, name string, r format1Record) error {
 	account := storedAccount{ID: site.Unclaimed(name), Charges: r.Charges}
 	if r.Stop.Cause != "" {

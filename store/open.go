@@ -33,7 +33,8 @@ func Open(path, keyPath string, makeKey bool) (*Store, error) {
 		}
 	}
 	s := &Store{path: path}
-	if s.keys, err = readKeys(keyPath, isNew); err != nil {
+	s.keys, err = readKeys(keyPath, isNew)
+	if err != nil {
 		return nil, err
 	}
 	if isNew {
@@ -41,7 +42,8 @@ func Open(path, keyPath string, makeKey bool) (*Store, error) {
 			return nil, s.failed("make", err)
 		}
 	}
-	if s.file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
+	s.file, err = os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
 		return nil, s.failed("open", err)
 	}
 	if err := s.load(keyPath); err != nil {
@@ -81,21 +83,18 @@ func (s *Store) load(keyPath string) error {
 	if err := lock(s.file); err != nil {
 		return err
 	}
-	if err := checkPages(s.file); err != nil {
+	if err := s.checkInChild(); err != nil {
 		return err
 	}
-	db, err := bolt.Open(s.path, 0o600, &bolt.Options{
-		Timeout:      lockWait,
-		NoStatistics: true,
-		OpenFile:     func(string, int, os.FileMode) (*os.File, error) { return s.file, nil },
-	})
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockWait, NoStatistics: true, OpenFile: given(s.file)})
 	if err != nil {
 		return err
 	}
 	s.db = db
 	var found int
-	err = s.transact("read", (*bolt.DB).View, func(tx *bolt.Tx) (err error) {
-		if found, err = s.readFormat(tx); err != nil {
+	err = s.view(func(tx *bolt.Tx) (err error) {
+		found, err = s.readFormat(tx)
+		if err != nil {
 			return err
 		}
 		return s.checkEntries(tx, bucketsOf(found), keyPath)
@@ -110,12 +109,13 @@ func bucketsOf(version int) []string {
 	if version == 1 {
 		return []string{metaBucket, sitesBucket, grantsBucket}
 	}
-	return []string{metaBucket, sitesBucket, grantsBucket, accountsBucket}
+	return []string{metaBucket, sitesBucket, grantsBucket, accountsBucket, sinksBucket}
 }
 
 func lock(f *os.File) error {
 	for deadline := time.Now().Add(lockWait); time.Now().Before(deadline); time.Sleep(lockWait / 20) {
-		if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return err
 		}
 	}
@@ -132,7 +132,8 @@ func (s *Store) readFormat(tx *bolt.Tx) (int, error) {
 	}
 	switch {
 	case found > format:
-		return 0, session.Errorf(session.ErrInternal, "the store %s has format %d, and this signedin reads format %d", s.path, found, format).
+		const message = "the store %s has format %d, and this signedin reads format %d"
+		return 0, session.Errorf(session.ErrInternal, message, s.path, found, format).
 			WithHint("upgrade signedin, or " + startOver)
 	case found < 1:
 		return 0, damaged(s.path, "it has no format version")
@@ -143,6 +144,7 @@ func (s *Store) readFormat(tx *bolt.Tx) (int, error) {
 // checkEntries opens every sealed value. If none opens, the key is at fault.
 func (s *Store) checkEntries(tx *bolt.Tx, buckets []string, keyPath string) error {
 	var good, bad int
+	var room []byte
 	for _, bucket := range buckets {
 		b := tx.Bucket([]byte(bucket))
 		if b == nil {
@@ -155,7 +157,9 @@ func (s *Store) checkEntries(tx *bolt.Tx, buckets []string, keyPath string) erro
 			if bucket == metaBucket && string(name) == formatEntry {
 				continue
 			}
-			if _, err := s.keys.open(bucket, string(name), sealed); err != nil {
+			var err error
+			room, err = s.keys.open(room[:0], bucket, string(name), sealed)
+			if err != nil {
 				bad++
 			} else {
 				good++

@@ -9,7 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -23,7 +23,7 @@ func TestSavedThingsOutliveTheProcess(t *testing.T) {
 	second := sampleGrant()
 	second.Name = "agent"
 	must(t, errors.Join(
-		s.Save("notes", site.Record{Strikes: 9}), s.Save("notes", sampleRecord()), s.Save("blank", site.Record{}),
+		s.Save("notes", numbered(9)), s.Save("notes", sampleRecord()), s.Save("blank", site.Record{}),
 		s.Save("gone", sampleRecord()), s.Delete("gone"), s.Delete("never there"),
 		s.SaveGrant(sampleGrant()), s.SaveGrant(second),
 		s.SaveGrant(site.Grant{Name: "notes"}), s.DeleteGrant("notes"), s.DeleteGrant("never there"),
@@ -34,7 +34,7 @@ func TestSavedThingsOutliveTheProcess(t *testing.T) {
 	if got := records(t, s); !maps.EqualFunc(got, map[string]site.Record{"notes": sampleRecord(), "blank": {}}, sameRecord) {
 		t.Errorf("records = %v", got)
 	}
-	if got, err := s.Grants(); err != nil || !slices.Equal(got, []site.Grant{second, sampleGrant()}) {
+	if got, err := s.Grants(); err != nil || !reflect.DeepEqual(got, []site.Grant{second, sampleGrant()}) {
 		t.Errorf("grants = %v, %v", got, err)
 	}
 }
@@ -59,7 +59,7 @@ func TestFilesArePrivateAndAlone(t *testing.T) {
 func TestNoSecretIsInTheFile(t *testing.T) {
 	p := placeIn(t.TempDir())
 	s := p.open(t)
-	must(t, errors.Join(s.Save("notes", sampleRecord()), s.SaveGrant(sampleGrant())))
+	saveSamples(t, s)
 	file, key := readFile(t, p.db), strings.TrimSpace(string(readFile(t, p.key)))
 	for _, secret := range []string{"canary", base64.StdEncoding.EncodeToString([]byte("canary")), key} {
 		if bytes.Contains(file, []byte(secret)) {
@@ -112,9 +112,9 @@ func TestConcurrentUse(t *testing.T) {
 		wg.Go(func() {
 			for n := range 5 {
 				name := fmt.Sprint("site", i)
-				saveErr := errors.Join(s.Save(name, site.Record{Strikes: n}), s.SaveGrant(site.Grant{Name: name, Site: s.Fingerprint(name)}))
-				if got, err := s.Records(); err != nil || saveErr != nil || got[name].Strikes != n {
-					t.Errorf("%s: read %d after saving %d: %v, %v", name, got[name].Strikes, n, saveErr, err)
+				saveErr := errors.Join(s.Save(name, numbered(n)), s.SaveGrant(site.Grant{Name: name, Site: s.Fingerprint(name)}))
+				if got, err := s.Records(); err != nil || saveErr != nil || got[name].Strikes.Total != n {
+					t.Errorf("%s: read %d after saving %d: %v, %v", name, got[name].Strikes.Total, n, saveErr, err)
 				}
 			}
 		})
