@@ -225,10 +225,8 @@ func (l *loop) publish() *snapshot {
 }
 
 func (l *loop) writeSinks(s *session.Session) {
-	// The files stay through the moment that it takes to sign in again. Before
-	// the first session, any that are there are not ours to remove.
-	everSignedIn := l.sinksWritten || !l.m.Record.Live.SignedInAt.IsZero()
-	if !everSignedIn || l.m.State() == session.StateSignedOut {
+	// The files stay through the moment that it takes to sign in again.
+	if l.m.State() == session.StateSignedOut {
 		return
 	}
 	err := l.WriteSinks(l.m.Site, s)

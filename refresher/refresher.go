@@ -164,16 +164,7 @@ func (r *Refresher) Configure(sites []*site.Site, broken map[string]error) (note
 	return notes
 }
 
-func (r *Refresher) retire(k *Keeper) {
-	record := k.close()
-	r.dormant[k.name] = record
-	if record.Live.SignedInAt.IsZero() {
-		return
-	}
-	if err := r.WriteSinks(k.Site(), nil); err != nil {
-		r.Log.Error("cannot remove a sink", "site", k.name, "error", err)
-	}
-}
+func (r *Refresher) retire(k *Keeper) { r.dormant[k.name] = k.close() }
 
 // Forget stops keeping a site and deletes its record. Its account stays, so that
 // removing and adding a site neither refills the budget nor lifts a stop. The error

@@ -18,7 +18,6 @@ import (
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/config"
 	"github.com/signedin/signedin/internal/lend/grant"
-	"github.com/signedin/signedin/internal/lend/sink"
 	"github.com/signedin/signedin/internal/notify"
 	"github.com/signedin/signedin/internal/server"
 	"github.com/signedin/signedin/internal/site"
@@ -43,6 +42,7 @@ type daemon struct {
 	log      *slog.Logger
 	sitesDir string
 	sites    *refresher.Refresher
+	files    *files
 	events   notify.Hub
 	hooks    *notify.Hooks
 	changed  chan struct{} // holds a value while systemd's status line is stale
@@ -65,7 +65,7 @@ func Serve(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	db, err := store.Open(filepath.Join(health.StateDir, "sessions.db"), health.KeyFile, makeKey)
+	db, err := store.Open(storePath(health.StateDir), health.KeyFile, makeKey)
 	if err != nil {
 		return err
 	}
@@ -89,13 +89,17 @@ func Serve(ctx context.Context, o Options) error {
 	defer d.tidy.stop()
 	defer d.hooks.Close()
 	browser := Browser(o.Log)
-	browser.Screenshots = filepath.Join(health.StateDir, "screenshots")
+	browser.Screenshots = screenshotsDir(health.StateDir)
 	if err := browser.Sweep(); err != nil {
 		o.Log.Warn("cannot remove an old browser profile", "error", err)
 	}
+	d.files, err = openFiles(db, health)
+	if err != nil {
+		return err
+	}
 	d.sites, err = refresher.New(refresher.Config{
 		Store: db, Log: o.Log, Verifier: browser, Methods: browser.Methods(), Secrets: auth.Secrets,
-		WriteSinks: new(sink.Writer).Write, Announce: d.announce,
+		WriteSinks: d.files.sinks.Write, Announce: d.announce,
 	})
 	if err != nil {
 		return err
@@ -107,6 +111,7 @@ func Serve(ctx context.Context, o Options) error {
 	}
 
 	routes := &server.Server{Sites: d.sites, Grants: grants, Events: &d.events, Health: health, Reload: d.reload, Stopping: ctx}
+	routes.Forget = d.forget
 	listeners := []*server.Listener{{Listener: unix, Admit: socket.SameUser, Handler: routes.ServeSocket}}
 	attrs := []slog.Attr{slog.String("version", version.Number), slog.Int("sites", loaded.Sites), slog.String("socket", health.Socket)}
 	if tcp != nil {
@@ -169,6 +174,9 @@ func (d *daemon) reload() (api.Reloaded, error) {
 	sites, broken, err := config.Load(d.sitesDir)
 	if err != nil {
 		return api.Reloaded{}, err
+	}
+	if err := d.files.configure(sites, broken); err != nil {
+		d.log.Error("cannot remove a sink", "error", err)
 	}
 	result := api.Reloaded{Sites: len(sites), Notes: d.sites.Configure(sites, broken)}
 	for _, name := range slices.Sorted(maps.Keys(broken)) {

@@ -65,7 +65,7 @@ func (s *Server) reload(w http.ResponseWriter, _ request) error {
 
 func (s *Server) forget(w http.ResponseWriter, r request) error {
 	defer s.lent.Delete(r.name)
-	return noContent(w, errors.Join(s.Grants.RevokeSite(r.name), s.Sites.Forget(r.name)))
+	return noContent(w, errors.Join(s.Grants.RevokeSite(r.name), s.Forget(r.name)))
 }
 
 func (s *Server) adopt(w http.ResponseWriter, r request) error {

@@ -27,6 +27,8 @@ type Server struct {
 	Events *notify.Hub
 	Health api.Health
 	Reload func() (api.Reloaded, error)
+	// Forget deletes a site's record, its sinks and its screenshot.
+	Forget func(name string) error
 	// Stopping ends the streams that would otherwise never end.
 	Stopping context.Context
 

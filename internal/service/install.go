@@ -20,7 +20,8 @@ import (
 // daemon is ready. listen may be empty. It names each file it changes on out.
 func Install(ctx context.Context, out io.Writer, binary, listen string) (err error) {
 	if listen != "" {
-		if listen, err = listenAddress(listen); err != nil {
+		listen, err = listenAddress(listen)
+		if err != nil {
 			return err
 		}
 	}
@@ -49,7 +50,8 @@ func Install(ctx context.Context, out io.Writer, binary, listen string) (err err
 	_, _ = systemctl(ctx, "reset-failed", socketUnit, serviceUnit) // fails if they are not loaded
 	for _, args := range [][]string{{"daemon-reload"}, {"enable", socketUnit, serviceUnit}, restart} {
 		if _, err := systemctl(ctx, args...); err != nil {
-			return session.AsError(err, session.ErrUnavailable).WithHint(`see "journalctl --user -e -u signedin -u signedin.socket"`)
+			return session.AsError(err, session.ErrUnavailable).
+				WithHint(`see "journalctl --user -e -u signedin -u signedin.socket"`)
 		}
 	}
 	return nil
@@ -57,19 +59,16 @@ func Install(ctx context.Context, out io.Writer, binary, listen string) (err err
 
 // checkVacant fails if anything but the user units has the socket or the port.
 func checkVacant(ctx context.Context, listen string) error {
-	_, inactive := systemctl(ctx, "is-active", socketUnit)
-	if inactive != nil {
-		if conn, err := socket.Dial(ctx, ""); err == nil {
-			defer conn.Close()
-			e := session.Errorf(session.ErrUnavailable, "a daemon is already listening at %s", conn.RemoteAddr())
-			if conn.RemoteAddr().String() == socket.System() {
-				return e.WithHint(`that is the system service; to replace it, first run "sudo systemctl disable --now %s.{socket,service}"`, systemUnit())
-			}
-			return e.WithHint(`stop that "signedin serve" and try again; the service will have its sessions`)
+	_, err := systemctl(ctx, "is-active", socketUnit)
+	active := err == nil
+	if !active {
+		if err := checkNoDaemon(ctx); err != nil {
+			return err
 		}
 	}
 	held, _ := systemctl(ctx, "show", "--property=Listen", "--value", socketUnit) // on an error it holds none
-	if listen == "" || inactive == nil && strings.Contains(held, listen+" ") {
+	unitHasPort := active && strings.Contains(held, listen+" ")
+	if listen == "" || unitHasPort {
 		return nil
 	}
 	l, err := net.Listen("tcp", listen)
@@ -77,6 +76,20 @@ func checkVacant(ctx context.Context, listen string) error {
 		return session.AsError(err, session.ErrUnavailable).WithHint("choose another port")
 	}
 	return l.Close()
+}
+
+func checkNoDaemon(ctx context.Context) error {
+	conn, err := socket.Dial(ctx, "")
+	if err != nil {
+		return nil // nothing answers
+	}
+	defer conn.Close()
+	e := session.Errorf(session.ErrUnavailable, "a daemon is already listening at %s", conn.RemoteAddr())
+	if conn.RemoteAddr().String() == socket.System() {
+		return e.WithHint("that is the system service; to replace it, "+
+			`first run "sudo systemctl disable --now %s.{socket,service}"`, systemUnit())
+	}
+	return e.WithHint(`stop that "signedin serve" and try again; the service will have its sessions`)
 }
 
 // Uninstall stops and disables the user units, and removes what Install wrote.
@@ -111,17 +124,26 @@ func update(out io.Writer, path, text string) (changed bool, err error) {
 	if string(old) == text {
 		return false, nil
 	}
-	verb := "wrote"
 	if text == "" {
-		verb, err = "removed", os.Remove(path)
-		if folder := filepath.Dir(path); filepath.Ext(folder) == ".d" {
-			_ = os.Remove(folder) // it stays if it has the user's own drop-ins
-		}
-	} else if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-		err = sink.Replace(path, []byte(text))
+		return true, removeUnit(out, path)
 	}
-	if err == nil {
-		fmt.Fprintln(out, verb, path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return false, err
 	}
-	return true, err
+	if err := sink.Replace(path, []byte(text)); err != nil {
+		return false, err
+	}
+	fmt.Fprintln(out, "wrote", path)
+	return true, nil
+}
+
+func removeUnit(out io.Writer, path string) error {
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	if folder := filepath.Dir(path); filepath.Ext(folder) == ".d" {
+		_ = os.Remove(folder) // it stays if it has the user's own drop-ins
+	}
+	fmt.Fprintln(out, "removed", path)
+	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/signedin/signedin/internal/socket"
@@ -24,8 +24,10 @@ const (
 
 // StartCommand is the one command that starts the daemon for this account.
 func StartCommand() string {
-	switch manager := exists(filepath.Join(runtimeDir(), "systemd")); {
+	manager := exists(filepath.Join(socket.RuntimeDir(), "systemd"))
+	switch {
 	case !exists("/run/systemd/system"):
+		return "signedin serve"
 	case systemEnabled():
 		return "sudo systemctl start " + systemUnit()
 	case manager && userEnabled():
@@ -53,8 +55,8 @@ func systemEnabled() bool { return enabled("/etc/systemd/system", systemUnit()) 
 
 func userEnabled() bool {
 	home, _ := os.UserHomeDir() // without one, nothing is found there
-	return enabled(unitDir(home, ""), "signedin") || enabled(unitDir(home, os.Getenv("XDG_CONFIG_HOME")), "signedin") ||
-		enabled("/etc/systemd/user", "signedin")
+	dirs := []string{unitDir(home, ""), unitDir(home, os.Getenv("XDG_CONFIG_HOME")), "/etc/systemd/user"}
+	return slices.ContainsFunc(dirs, func(dir string) bool { return enabled(dir, "signedin") })
 }
 
 // enabled looks for the link that "systemctl enable" makes, which needs no running manager.
@@ -66,11 +68,6 @@ func unitDir(home, configHome string) string {
 	return filepath.Join(cmp.Or(configHome, filepath.Join(home, ".config")), "systemd", "user")
 }
 
-// runtimeDir is also right under cron and sudo, which do not set the variable.
-func runtimeDir() string {
-	return cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(os.Getuid()))
-}
-
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -80,7 +77,8 @@ func exists(path string) bool {
 func systemctl(ctx context.Context, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "systemctl", append([]string{"--user"}, args...)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "XDG_RUNTIME_DIR="+runtimeDir()), &stderr
+	cmd.Env = append(os.Environ(), "XDG_RUNTIME_DIR="+socket.RuntimeDir())
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		said, _, _ := strings.Cut(stderr.String(), "\n")
@@ -96,7 +94,8 @@ func managerUnitDir(ctx context.Context) (string, error) {
 	if err != nil {
 		e := session.Errorf(session.ErrUnavailable, "cannot reach this account's systemd: %v", err)
 		if !exists("/run/systemd/system") {
-			return "", e.WithHint(`this machine does not run systemd; have its own service manager run "signedin serve"`)
+			return "", e.WithHint("this machine does not run systemd; " +
+				`have its own service manager run "signedin serve"`)
 		}
 		return "", e.WithHint("run %q, and try again", LingerCommand())
 	}

@@ -21,6 +21,12 @@ const (
 	header = "# Written by \"signedin service install\", which will replace it.\n"
 )
 
+// passedOn are the variables with which the daemon finds the same files and programs as this shell.
+var passedOn = []string{
+	"PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME",
+	"SIGNEDIN_CONFIG_DIR", "SIGNEDIN_STATE_DIR", "SIGNEDIN_BROWSER", "SIGNEDIN_SOCKET",
+}
+
 // files are the names that Install and Uninstall own in the folder of units.
 func files() []string { return []string{serviceUnit, serviceDropIn, socketUnit, socketDropIn} }
 
@@ -35,8 +41,7 @@ func render(binary, listen string) (map[string]string, error) {
 			WithHint(`run "go install ./cmd/signedin", and then the installed program`)
 	}
 	var environment, addresses strings.Builder
-	// With these the daemon finds the same files and programs as this shell.
-	for _, name := range []string{"PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "SIGNEDIN_CONFIG_DIR", "SIGNEDIN_STATE_DIR", "SIGNEDIN_BROWSER", "SIGNEDIN_SOCKET"} {
+	for _, name := range passedOn {
 		value, err := setting(name)
 		if err != nil {
 			return nil, err
@@ -67,10 +72,11 @@ func render(binary, listen string) (map[string]string, error) {
 // setting returns a variable's value in a form that holds in any working folder.
 func setting(name string) (string, error) {
 	value := os.Getenv(name)
+	isFoundOnPath := name == "SIGNEDIN_BROWSER" && !strings.Contains(value, "/")
 	switch {
 	case strings.ContainsFunc(value, unicode.IsControl):
 		return "", session.Errorf(session.ErrBadConfig, "%s has a control character, which a unit cannot hold", name)
-	case value == "", !strings.HasPrefix(name, "SIGNEDIN_"), name == "SIGNEDIN_BROWSER" && !strings.Contains(value, "/"):
+	case value == "", !strings.HasPrefix(name, "SIGNEDIN_"), isFoundOnPath:
 		return value, nil
 	}
 	return filepath.Abs(value)
@@ -78,7 +84,8 @@ func setting(name string) (string, error) {
 
 // quote makes s one word of a unit's setting.
 func quote(s string) string {
-	if s = strings.ReplaceAll(s, "%", "%%"); !strings.ContainsAny(s, ` "'\`) {
+	s = strings.ReplaceAll(s, "%", "%%")
+	if !strings.ContainsAny(s, ` "'\`) {
 		return s
 	}
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`
@@ -91,7 +98,8 @@ func listenAddress(address string) (string, error) {
 	}
 	parsed, err := netip.ParseAddrPort(address)
 	if err != nil || !parsed.Addr().IsLoopback() || parsed.Port() == 0 {
-		return "", session.Errorf(session.ErrBadConfig, "cannot listen on %q: only a loopback address and a fixed port will do", address).
+		const message = "cannot listen on %q: only a loopback address and a fixed port will do"
+		return "", session.Errorf(session.ErrBadConfig, message, address).
 			WithHint("write it as 127.0.0.1:8765; reach it from elsewhere through SSH")
 	}
 	return parsed.String(), nil

@@ -15,31 +15,52 @@ import (
 // killed daemon left, and nothing else.
 func Listen() (net.Listener, error) {
 	path, chosen := Default(), os.Getenv("SIGNEDIN_SOCKET") != ""
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil && !chosen { // a folder that the user chose may be shared
-		err = os.Chmod(filepath.Dir(path), 0o700)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = clearStale(path)
+	if !chosen { // a folder that the user chose may be shared
+		if err := os.Chmod(filepath.Dir(path), 0o700); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
+	l, err := listenAt(path)
+	if err == nil && !chosen {
+		linkFromHome(path)
+	}
+	return l, err
+}
+
+func listenAt(path string) (net.Listener, error) {
+	if err := clearStale(path); err != nil {
 		return nil, err
 	}
 	l, err := net.Listen("unix", path)
 	if err != nil && len(path) > maxPath {
 		return nil, errTooLong(session.ErrBadConfig, path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := os.Chmod(path, 0o600); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	// The link serves callers whose environment lacks XDG_RUNTIME_DIR. Where it
-	// cannot be made they still look in /run/user.
-	if link := inHome(); !chosen && link != path && os.MkdirAll(filepath.Dir(link), 0o700) == nil && clearStale(link) == nil {
-		_ = os.Symlink(path, link)
-	}
 	return l, nil
+}
+
+// linkFromHome serves callers whose environment lacks XDG_RUNTIME_DIR. Where the
+// link cannot be made they still look in /run/user.
+func linkFromHome(path string) {
+	link := inHome()
+	if link == path {
+		return
+	}
+	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+		return
+	}
+	if err := clearStale(link); err != nil {
+		return
+	}
+	_ = os.Symlink(path, link)
 }
 
 func clearStale(path string) error {
@@ -53,7 +74,8 @@ func clearStale(path string) error {
 	conn, err := dial(context.Background(), path)
 	if err == nil {
 		_ = conn.Close()
-		return session.Errorf(session.ErrUnavailable, "a daemon is already listening at %s", path).WithHint(`see "signedin status"`)
+		return session.Errorf(session.ErrUnavailable, "a daemon is already listening at %s", path).
+			WithHint(`see "signedin status"`)
 	}
 	if !errors.Is(err, session.ErrNoDaemon) {
 		return err
@@ -69,8 +91,10 @@ func SameUser(conn net.Conn) bool {
 		return ownsPeer(tcp)
 	}
 	uid, err := peerUID(conn)
-	return err == nil && (uid == os.Getuid() || uid == 0)
+	return err == nil && isSelfOrRoot(uid)
 }
+
+func isSelfOrRoot(uid int) bool { return uid == os.Getuid() || uid == 0 }
 
 func peerUID(conn net.Conn) (uid int, err error) {
 	unix, ok := conn.(*net.UnixConn)

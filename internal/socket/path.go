@@ -25,30 +25,39 @@ func Default() string {
 	if path := os.Getenv("SIGNEDIN_SOCKET"); path != "" {
 		return path
 	}
-	return filepath.Join(runtimeDir(), "signedin.sock")
+	return filepath.Join(ownDir(), "signedin.sock")
 }
 
-func runtimeDir() string {
-	if dir, chosen := xdgRuntimeDir(); chosen || unix.Access(dir, unix.F_OK) == nil {
-		return filepath.Join(dir, "signedin")
+// ownDir holds the default socket and the scratch folders.
+func ownDir() string {
+	if runtimeDirWasChosen() || unix.Access(RuntimeDir(), unix.F_OK) == nil {
+		return filepath.Join(RuntimeDir(), "signedin")
 	}
 	return filepath.Dir(inHome())
 }
 
-// xdgRuntimeDir reports whether the folder is other than the one that a login gets.
-func xdgRuntimeDir() (dir string, chosen bool) {
-	usual := "/run/user/" + strconv.Itoa(os.Getuid())
-	if dir = filepath.Clean(os.Getenv("XDG_RUNTIME_DIR")); !filepath.IsAbs(dir) {
-		return usual, false
+// RuntimeDir is the account's runtime folder, which need not exist. It is also
+// right under cron and sudo, which do not set XDG_RUNTIME_DIR.
+func RuntimeDir() string {
+	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
+		return filepath.Clean(dir)
 	}
-	return dir, dir != usual
+	return loginRuntimeDir()
 }
+
+func loginRuntimeDir() string { return "/run/user/" + strconv.Itoa(os.Getuid()) }
+
+// runtimeDirWasChosen reports whether the folder is other than the one that a login gets.
+func runtimeDirWasChosen() bool { return RuntimeDir() != loginRuntimeDir() }
 
 // Scratch returns a folder for passing files: a private one beside the socket
 // or, for an account that cannot write there, the shared temporary one.
 func Scratch(name string) string {
-	dir := filepath.Join(runtimeDir(), name)
-	if !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o700) != nil || unix.Access(dir, unix.W_OK) != nil {
+	dir := filepath.Join(ownDir(), name)
+	if !filepath.IsAbs(dir) {
+		return os.TempDir()
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil || unix.Access(dir, unix.W_OK) != nil {
 		return os.TempDir()
 	}
 	return dir
@@ -76,25 +85,31 @@ func Account() string {
 // user's own first, then the system unit's. The error has the code ErrNoDaemon
 // if there is none.
 func Dial(ctx context.Context, path string) (net.Conn, error) {
-	others := []func() string{inHome, System}
-	if path != "" || os.Getenv("SIGNEDIN_SOCKET") != "" {
-		others = nil
-	} else if _, chosen := xdgRuntimeDir(); chosen {
-		others = others[1:] // a trial set-up must not reach the daemon of this home
+	if path != "" {
+		return dial(ctx, path)
 	}
-	if path == "" {
-		path = Default()
+	conn, err := dial(ctx, Default())
+	if !errors.Is(err, session.ErrNoDaemon) {
+		return conn, err
 	}
-	conn, err := dial(ctx, path)
-	for _, other := range others {
-		if !errors.Is(err, session.ErrNoDaemon) {
-			break
-		}
-		if conn, err := dial(ctx, other()); err == nil {
+	for _, other := range otherPlaces() {
+		conn, otherErr := dial(ctx, other)
+		if otherErr == nil {
 			return conn, nil
 		}
 	}
-	return conn, err
+	return nil, err
+}
+
+// otherPlaces is where a daemon may be that is not at Default.
+func otherPlaces() []string {
+	switch {
+	case os.Getenv("SIGNEDIN_SOCKET") != "":
+		return nil
+	case runtimeDirWasChosen():
+		return []string{System()} // a trial set-up must not reach the daemon of this home
+	}
+	return []string{inHome(), System()}
 }
 
 func dial(ctx context.Context, path string) (net.Conn, error) {
@@ -109,7 +124,8 @@ func dial(ctx context.Context, path string) (net.Conn, error) {
 	}
 	// Whoever listens is handed cookies. With socket activation that is systemd.
 	uid, err := peerUID(conn)
-	if err == nil && uid != os.Getuid() && uid != 0 && os.Getuid() != 0 {
+	trusted := isSelfOrRoot(uid) || os.Getuid() == 0
+	if err == nil && !trusted {
 		err = session.Errorf(session.ErrForbidden, "the socket %s belongs to another user", path)
 	}
 	if err != nil {
@@ -119,5 +135,6 @@ func dial(ctx context.Context, path string) (net.Conn, error) {
 }
 
 func errTooLong(code session.Code, path string) error {
-	return session.Errorf(code, "the socket's path %s is over %d bytes", path, maxPath).WithHint("set SIGNEDIN_SOCKET to a shorter one")
+	return session.Errorf(code, "the socket's path %s is over %d bytes", path, maxPath).
+		WithHint("set SIGNEDIN_SOCKET to a shorter one")
 }

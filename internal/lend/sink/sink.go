@@ -1,89 +1,124 @@
 // Package sink keeps files up to date with a site's cookies.
+//
+// It overwrites and deletes only files that a site has claimed. A site claims a
+// path, in the store, just before it makes a file there. The claim is to the path
+// and not to the file, so it holds when a tool rewrites the file or replaces it.
 package sink
 
 import (
-	"bytes"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
-	"syscall"
-	"time"
+	"sync/atomic"
 
-	"github.com/signedin/signedin/internal/cookiefile"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
-// Writer writes sinks. The zero value works. Different sites may use it at once.
+// Store holds the claims. A change is durable when its method returns.
+type Store interface {
+	SinkClaims() (map[string]site.SinkClaims, error)
+	SaveSinkClaims(name string, c site.SinkClaims) error
+}
+
+// Writer writes sinks. Different sites may use it at once, and none waits for another's disk.
 type Writer struct {
-	written sync.Map // a site's name to its []site.Sink of the last call
+	store   Store
+	guarded atomic.Pointer[guarded]
+
+	mu      sync.Mutex
+	holders map[string]*holder // by site name
+	owners  map[string]string  // a claimed path to its site's name
 }
 
-// Write writes s to each of a site's sinks, or removes them if s is nil. It also
-// removes a sink that has been taken out of the site file.
-func (w *Writer) Write(of *site.Site, s *session.Session) (err error) {
-	if before, ok := w.written.Swap(of.Name, of.Sinks); ok {
-		for _, old := range before.([]site.Sink) {
-			if !slices.ContainsFunc(of.Sinks, func(s site.Sink) bool { return s.Path == old.Path }) {
-				err = errors.Join(err, remove(old.Path))
-			}
+// Open reads the claims. The Writer writes nothing until it is configured.
+func Open(store Store) (*Writer, error) {
+	stored, err := store.SinkClaims()
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{store: store, holders: map[string]*holder{}, owners: map[string]string{}}
+	w.guarded.Store(newGuarded(nil, nil))
+	for name, claims := range stored {
+		w.holders[name] = &holder{w: w, name: name, claims: claims}
+		for _, file := range claims.Files {
+			w.owners[file.Path] = name
 		}
 	}
-	for _, sink := range of.Sinks {
-		if s == nil {
-			err = errors.Join(err, remove(sink.Path))
-		} else {
-			err = errors.Join(err, write(sink, s))
-		}
-	}
-	return err
+	return w, nil
 }
 
-func remove(path string) error {
-	if err := syscall.Unlink(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return &fs.PathError{Op: "remove", Path: path, Err: err}
+// Configure replaces the set of sites, and deletes the sinks that no site file
+// names any more. A site whose file is broken keeps what it had. own describes, by
+// path, the daemon's own files. What cannot be deleted is tried again next time.
+func (w *Writer) Configure(sites []*site.Site, broken map[string]error, own map[string]string) error {
+	current := map[string]*site.Site{}
+	for _, s := range sites {
+		current[s.Name] = s
+	}
+	w.mu.Lock()
+	for name := range current {
+		if w.holders[name] == nil {
+			w.holders[name] = &holder{w: w, name: name}
+		}
+	}
+	holders := maps.Clone(w.holders)
+	w.mu.Unlock()
+
+	for name := range broken {
+		if h := holders[name]; h != nil && h.site.Load() != nil {
+			current[name] = h.site.Load()
+		}
+	}
+	w.guarded.Store(newGuarded(own, current))
+
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(holders)) {
+		if broken[name] == nil {
+			errs = append(errs, holders[name].configure(current[name]))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Forget deletes a site's sinks, whether or not it still has a site file.
+func (w *Writer) Forget(name string) error {
+	if h := w.holder(name); h != nil {
+		return h.configure(nil)
 	}
 	return nil
 }
 
-func write(sink site.Sink, s *session.Session) error {
-	data, err := cookiefile.Export(sink.Format, s, time.Now())
-	if err != nil {
-		return err
+// Write writes s to each of a site's sinks, or deletes them if s is nil. Its
+// error names each sink that was refused, the cause and the fix.
+func (w *Writer) Write(of *site.Site, s *session.Session) error {
+	if h := w.holder(of.Name); h != nil && len(of.Sinks) > 0 {
+		return h.write(of.Sinks, s)
 	}
-	if info, err := os.Lstat(sink.Path); err == nil && info.Mode() == 0o600 && info.Size() == int64(len(data)) {
-		if old, _ := os.ReadFile(sink.Path); bytes.Equal(old, data) {
-			return nil
-		}
-	} else if err == nil && info.Mode()&(fs.ModeDir|fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0 {
-		return &fs.PathError{Op: "replace", Path: sink.Path, Err: errors.New("not a regular file")}
-	}
-	if err := os.MkdirAll(filepath.Dir(sink.Path), 0o700); err != nil {
-		return err
-	}
-	return Replace(sink.Path, data)
+	return nil
 }
 
-// Replace puts a 0600 file at path. A reader sees the old one or the new one, whole.
-func Replace(path string, data []byte) error {
-	// One fixed name, so that a kill leaves at most one file, which the next write reuses.
-	temp := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".signedin")
-	if err := remove(temp); err != nil {
-		return err
+func (w *Writer) holder(name string) *holder {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.holders[name]
+}
+
+// reserve makes name the one site that may claim path, unless another is.
+func (w *Writer) reserve(path, name string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if owner := w.owners[path]; owner != "" && owner != name {
+		return fmt.Errorf("%s is already a sink of %s; give each site a path of its own", path, owner)
 	}
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(temp, path)
-	}
-	if err != nil {
-		_ = remove(temp) // the first error is the one to report
-	}
-	return err
+	w.owners[path] = name
+	return nil
+}
+
+func (w *Writer) unreserve(path string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.owners, path)
 }
