@@ -41,9 +41,13 @@ type Recipe struct {
 	// query that names that page. It is empty if members are sent there too.
 	LoginURL string `json:"login_url,omitempty"`
 	// SignInURL is where the password was sent.
-	SignInURL string   `json:"sign_in_url,omitempty"`
-	SignOut   *Request `json:"sign_out,omitempty"`
-	Renewal   *Request `json:"renewal,omitempty"`
+	SignInURL string `json:"sign_in_url,omitempty"`
+	// SignOut is the likeliest way to sign out, and OtherSignOuts are tried after it. None has been tried.
+	SignOut       *Request  `json:"sign_out,omitempty"`
+	OtherSignOuts []Request `json:"other_sign_outs,omitempty"`
+	// SignOutPage shows a link or a form that signs out. It is read afresh, for its tokens.
+	SignOutPage string   `json:"sign_out_page,omitempty"`
+	Renewal     *Request `json:"renewal,omitempty"`
 
 	// TrustFor and CheckEvery are zero where the defaults suit.
 	TrustFor   time.Duration `json:"trust_for_ns,omitempty"`
@@ -56,10 +60,4 @@ type Recipe struct {
 // Probe is a request that a member and a stranger get different answers to.
 type Probe struct {
 	URL string `json:"url"`
-}
-
-// Request is a request that the site's page makes, and that the daemon can make without it.
-type Request struct {
-	Method string `json:"method"`
-	URL    string `json:"url"`
 }
