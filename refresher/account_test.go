@@ -1,6 +1,7 @@
 package refresher
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -131,6 +132,31 @@ func TestShortTokensLastOnOnePassword(t *testing.T) {
 		}
 		equal(w, "passwords", w.sent(), 1)
 		equal(w, "browsers", read(w, func() int { return w.visits }), 0)
+	})
+}
+
+func TestBrokenRenewalGivesWayToThePassword(t *testing.T) {
+	inWorldOf(t, bearer, nil, func(w *world) {
+		w.token(Ask{})
+		w.r.Methods[site.ByRequest] = func(context.Context, site.Attempt) site.Outcome { return site.Outcome{Failure: offline} }
+		w.revoke()
+		w.token(afterA401)
+		equal(w, "passwords", w.sent(), 2)
+	})
+}
+
+func TestCrashedVisitIsMadeAgainBeforeAPersonIsCalled(t *testing.T) {
+	inWorldOf(t, provided, noPassword, func(w *world) {
+		w.adopt()
+		var visits int
+		w.r.Methods[site.ByVisit] = func(ctx context.Context, a site.Attempt) site.Outcome {
+			if visits++; visits == 1 {
+				return site.Outcome{Failure: crashed}
+			}
+			return w.visit(ctx, a)
+		}
+		w.revoke()
+		w.token(afterA401)
 	})
 }
 

@@ -84,13 +84,11 @@ func (k *Keeper) post(ctx context.Context, ev machine.Event) {
 	}
 }
 
-// nudge is post that never waits. It reports false if the keeper is too busy to hear it.
-func (k *Keeper) nudge(ev machine.Event) bool {
+// nudge is post that never waits. A keeper that is too busy does not hear it.
+func (k *Keeper) nudge(ev machine.Event) {
 	select {
 	case k.inbox <- call{run: stepping(ev)}:
-		return true
 	default:
-		return false
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 const (
 	saveRetry = 5 * time.Second
 	lazySave  = 30 * time.Second
+	// soonest is above zero because, under synctest, timers that are due at once can crash the race detector.
+	soonest = time.Nanosecond
 )
 
 // snapshot is what readers see of a site. It is immutable.
@@ -62,7 +64,7 @@ type loop struct {
 }
 
 func (l *loop) run() {
-	timer := time.NewTimer(0)
+	timer := time.NewTimer(soonest)
 	defer timer.Stop()
 	for {
 		var calls []call
@@ -91,7 +93,7 @@ func (l *loop) run() {
 		}
 		timer.Stop()
 		if !wake.IsZero() {
-			timer.Reset(wake.Sub(l.now()))
+			timer.Reset(max(wake.Sub(l.now()), soonest))
 		}
 	}
 }

@@ -162,7 +162,7 @@ func (t *Transport) sendInTurn(req *http.Request, s *session.Session, needsValue
 	if err != nil && needsValues {
 		return exchange{}, err
 	}
-	resp, err := t.roundTrip(out, s)
+	resp, err := t.roundTrip(out, s) //nolint:bodyclose // the exchange holds it
 	if err != nil {
 		return exchange{}, session.Unquoted(err)
 	}

@@ -187,7 +187,10 @@ func (ev AttemptEnded) apply(m *Machine, now time.Time) {
 }
 
 func (m *Machine) attemptFailed(made *attempt, f *site.Failure, now time.Time) {
-	if made.way != site.ByPassword && f.Cause != session.CauseSiteDown {
+	if made.way != site.ByPassword && !m.isWorthRetrying(f) {
+		if !f.Cause.Lasting() {
+			m.renewal.retry = backoff{}
+		}
 		m.renewal.giveUp(made.way)
 		m.tryAttempt(now)
 		return
@@ -209,6 +212,19 @@ func (m *Machine) attemptFailed(made *attempt, f *site.Failure, now time.Time) {
 	default:
 		m.backOff(made, f, now)
 	}
+}
+
+// isWorthRetrying reports whether a way that types nothing gets another try
+// after f. With a password to fall back on, an outage of that way alone must not hold it up.
+func (m *Machine) isWorthRetrying(f *site.Failure) bool {
+	const retries = 2
+	switch f.Cause {
+	case session.CauseSiteDown:
+		return m.renewal.retry.count < retries || !m.hasUsablePassword()
+	case session.CauseBrowser:
+		return m.renewal.retry.count < retries
+	}
+	return false
 }
 
 func (m *Machine) backOff(made *attempt, f *site.Failure, now time.Time) {

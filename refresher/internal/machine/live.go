@@ -33,7 +33,7 @@ func (m *Machine) install(held site.Held, check site.Check, now time.Time) {
 	m.dropLive()
 	m.dropOwnAside()
 	r := &m.Record
-	all := m.subject(held.Credential.With(check.Changes, now))
+	all := m.subject(held.With(check.Changes, now))
 	r.Seed = all.Unlent().Over(m.subject(r.Seed).Unlent())
 	r.Live, r.Candidate, r.LoggedOut = held, site.Credential{}, false
 	r.Live.Credential = all.Lent()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,11 +19,11 @@ func upTo(r *rand.Rand, d time.Duration) time.Duration { return time.Duration(r.
 
 // shared prints what a snapshot of m shares with the machines that follow it.
 func shared(m Machine) string {
-	text := fmt.Sprint(m.Record.Live.Jar.Reveal(), m.Account, m.Record.Last, m.renewal.tried, m.history.ended)
+	parts := []string{fmt.Sprint(m.Record.Live.Jar.Reveal(), m.Account, m.Record.Last, m.renewal.tried, m.history.ended)}
 	for _, a := range m.Record.Aside {
-		text += fmt.Sprint(a.Revision, a.Jar.Reveal())
+		parts = append(parts, fmt.Sprint(a.Revision, a.Jar.Reveal()))
 	}
-	return text
+	return strings.Join(parts, " ")
 }
 
 // Events arrive in any order, for jobs that are running or long gone.

@@ -28,11 +28,12 @@ func credential(value string) site.Credential {
 }
 
 var (
-	learned = &site.Recipe{Kind: site.KindProbe, Carriers: []session.Place{{Area: session.AreaCookie, Name: "sid"}}}
-	offline = site.Failf(session.CauseSiteDown, "offline")
-	crashed = site.Failf(session.CauseBrowser, "crashed")
-	refusal = site.Failf(session.CausePasswordRefused, "refused")
-	prints  = Fingerprints{Password: "password", All: "all"}
+	learned         = &site.Recipe{Kind: site.KindProbe, Carriers: []session.Place{{Area: session.AreaCookie, Name: "sid"}}}
+	offline         = site.Failf(session.CauseSiteDown, "offline")
+	crashed         = site.Failf(session.CauseBrowser, "crashed")
+	refusal         = site.Failf(session.CausePasswordRefused, "refused")
+	asksForPassword = site.Failf(session.CauseNoPassword, "it asks for one")
+	prints          = Fingerprints{Password: "password", All: "all"}
 )
 
 func newDriver(s *site.Site) *driver {
@@ -133,11 +134,11 @@ func TestStateTable(t *testing.T) {
 		{name: "near the end", from: active, do: nearEnd, state: isActive, job: Attempting, way: site.ByVisit},
 		{
 			name: "near the end, and the visit is of no use", from: active, state: isActive, job: Attempting, way: site.ByPassword,
-			do: func(d *driver) { nearEnd(d); d.attemptEnds(crashed) },
+			do: func(d *driver) { nearEnd(d); d.attemptEnds(asksForPassword) },
 		},
 		{
 			name: "near the end with no password", from: activeByHand, state: isActive,
-			do:   func(d *driver) { nearEnd(d); d.attemptEnds(crashed) },
+			do:   func(d *driver) { nearEnd(d); d.attemptEnds(asksForPassword) },
 			also: func(d *driver) bool { return d.Status(d.now).Expiring },
 		},
 		{
@@ -151,11 +152,21 @@ func TestStateTable(t *testing.T) {
 		{name: "signed out with no password", from: activeByHand, do: (*driver).dies, state: signedOut, job: Attempting, way: site.ByVisit},
 		{
 			name: "nothing is left to try", from: activeByHand, state: needsLogin,
-			do: func(d *driver) { d.dies(); d.attemptEnds(crashed); d.pass(time.Second); d.checkEnds(site.Check{}) },
+			do: func(d *driver) {
+				d.dies()
+				d.attemptEnds(asksForPassword)
+				d.pass(time.Second)
+				d.checkEnds(site.Check{})
+			},
 		},
 		{
 			name: "the session that is aside checks alive", from: activeByHand, state: isActive,
-			do: func(d *driver) { d.dies(); d.attemptEnds(crashed); d.pass(time.Second); d.checkEnds(d.aliveFor(time.Hour)) },
+			do: func(d *driver) {
+				d.dies()
+				d.attemptEnds(asksForPassword)
+				d.pass(time.Second)
+				d.checkEnds(d.aliveFor(time.Hour))
+			},
 		},
 		{
 			name: "the file names another user", from: active, state: signedOut, job: Checking,
@@ -177,7 +188,7 @@ func TestStateTable(t *testing.T) {
 			do: func(d *driver) {
 				d.Account.Charges = slices.Repeat([]time.Time{d.now}, 2)
 				d.dies()
-				d.attemptEnds(crashed)
+				d.attemptEnds(asksForPassword)
 			},
 			also: func(d *driver) bool { return d.Err(session.ErrBudgetSpent, d.now).RetryAt.Equal(d.now.Add(time.Hour)) },
 		},
