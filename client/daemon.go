@@ -17,11 +17,15 @@ import (
 // viaDaemon has the daemon's proxy make a site's requests.
 type viaDaemon struct {
 	source  *source
+	scope   string                   // the value of api.ScopeHeader; empty for no limits
 	origins atomic.Pointer[[]string] // the site's, as last heard; url's comes first
 }
 
 func (d *viaDaemon) RoundTrip(req *http.Request) (*http.Response, error) {
 	u, ours, err := d.resolve(req.Context(), req.URL)
+	if err == nil && !ours && d.scope != "" {
+		err = session.Errorf(session.ErrForbidden, "%s is not one of the site's origins", session.Origin(u))
+	}
 	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close()
@@ -33,12 +37,19 @@ func (d *viaDaemon) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	path, _, _ := strings.Cut(u.RequestURI(), "?")
+	route := "/proxy"
+	if d.scope != "" {
+		route = api.LimitedRoute
+	}
 	out := *req
 	out.Host = ""
-	out.URL = &url.URL{Scheme: "http", Host: "signedin", Opaque: d.source.path + "/proxy" + path, RawQuery: u.RawQuery}
+	out.URL = &url.URL{Scheme: "http", Host: "signedin", Opaque: d.source.path + route + path, RawQuery: u.RawQuery}
 	out.Header = make(http.Header, len(req.Header)+2)
 	out.Header["User-Agent"] = []string{""} // unless the caller has one, the daemon's stands alone
 	maps.Copy(out.Header, req.Header)
+	if d.scope != "" {
+		out.Header[api.ScopeHeader] = []string{d.scope}
+	}
 	out.Header[api.ClientHeader] = []string{""}
 	if req.URL.Host != "" {
 		out.Header[api.ClientHeader] = []string{session.Origin(u)}

@@ -30,7 +30,7 @@ sign in, 4 no daemon.`,
 		tokenCommand(), fetchCommand(), execCommand(), exportCommand(), refreshCommand(), askCommand(),
 	)
 	addGroup(root, "Sign in and out:", loginCommand(), importCommand(), logoutCommand())
-	addGroup(root, "Manage sites:", addCommand(), removeCommand(), reloadCommand(), statusCommand(), explainCommand(), eventsCommand(), grantCommand())
+	addGroup(root, "Manage sites:", addCommand(), removeCommand(), reloadCommand(), statusCommand(), explainCommand(), eventsCommand(), grantCommand(), auditCommand())
 	addGroup(root, "Run the daemon:",
 		serveCommand(), serviceCommand(), doctorCommand(),
 	)

@@ -17,7 +17,7 @@ const (
 	// ErrorHeader holds the code of an error that is the daemon's own, which
 	// tells it from a proxied answer of the same status.
 	ErrorHeader = "Signedin-Error"
-	// ScopeHeader asks that a proxied request be limited as a proxy grant's is.
+	// ScopeHeader holds the Scope of a request on LimitedRoute.
 	ScopeHeader = "Signedin-Scope"
 	// ClientHeader marks a proxied request as the Go client's, which gets the
 	// site's answer unchanged. Its value is the origin to ask, or empty for url's.
@@ -96,6 +96,10 @@ type NewGrant struct {
 	Site  string     `json:"site"`
 	Scope site.Scope `json:"scope"`
 	TTL   string     `json:"ttl,omitempty"`
+
+	ReadOnly bool     `json:"read_only,omitempty"`
+	Paths    []string `json:"paths,omitempty"`
+	Socket   string   `json:"socket,omitempty"`
 }
 
 // Granted is a new grant with its key, which is never shown again.

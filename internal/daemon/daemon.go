@@ -17,6 +17,7 @@ import (
 	"github.com/signedin/signedin/auth"
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/config"
+	"github.com/signedin/signedin/internal/lend/audit"
 	"github.com/signedin/signedin/internal/lend/grant"
 	"github.com/signedin/signedin/internal/notify"
 	"github.com/signedin/signedin/internal/server"
@@ -43,6 +44,7 @@ type daemon struct {
 	sitesDir string
 	sites    *refresher.Refresher
 	files    *files
+	routes   *server.Server
 	events   notify.Hub
 	hooks    *notify.Hooks
 	changed  chan struct{} // holds a value while systemd's status line is stale
@@ -80,12 +82,16 @@ func Serve(ctx context.Context, o Options) error {
 		return err
 	}
 	defer unix.Close()
-	if health.Socket = unix.Addr().String(); tcp != nil {
+	health.Socket = unix.Addr().String()
+	if tcp != nil {
 		defer tcp.Close()
 		health.Listen = tcp.Addr().String()
 	}
 
-	d := &daemon{log: o.Log, sitesDir: health.SitesDir, changed: make(chan struct{}, 1), hooks: notify.NewHooks(o.Log, health.SitesDir), tidy: newTidier()}
+	d := &daemon{
+		log: o.Log, sitesDir: health.SitesDir, changed: make(chan struct{}, 1),
+		hooks: notify.NewHooks(o.Log, health.SitesDir), tidy: newTidier(),
+	}
 	defer d.tidy.stop()
 	defer d.hooks.Close()
 	browser := Browser(o.Log)
@@ -105,13 +111,17 @@ func Serve(ctx context.Context, o Options) error {
 		return err
 	}
 	defer d.sites.Close()
+	routes := &server.Server{
+		Sites: d.sites, Grants: grants, Audit: audit.New(health.StateDir, o.Log), Events: &d.events,
+		Health: health, Log: o.Log, Reload: d.reload, Forget: d.forget, Used: d.tidy.used, Stopping: ctx,
+	}
+	defer routes.Audit.Flush()
+	d.routes = routes
 	loaded, err := d.reload()
 	if err != nil {
 		return err
 	}
 
-	routes := &server.Server{Sites: d.sites, Grants: grants, Events: &d.events, Health: health, Reload: d.reload, Stopping: ctx}
-	routes.Forget = d.forget
 	listeners := []*server.Listener{{Listener: unix, Admit: socket.SameUser, Handler: routes.ServeSocket}}
 	attrs := []slog.Attr{slog.String("version", version.Number), slog.Int("sites", loaded.Sites), slog.String("socket", health.Socket)}
 	if tcp != nil {
@@ -135,6 +145,7 @@ func Serve(ctx context.Context, o Options) error {
 	for _, l := range listeners {
 		wg.Go(func() { l.Drain(draining) })
 	}
+	wg.Go(func() { routes.DrainSockets(draining) })
 	wg.Wait()
 	return failure
 }
@@ -178,7 +189,11 @@ func (d *daemon) reload() (api.Reloaded, error) {
 	if err := d.files.configure(sites, broken); err != nil {
 		d.log.Error("cannot remove a sink", "error", err)
 	}
+	// A grant that is not bound yet belongs to the site as it was, if there was one.
+	d.routes.BindGrants()
 	result := api.Reloaded{Sites: len(sites), Notes: d.sites.Configure(sites, broken)}
+	d.routes.BindGrants()
+	d.routes.SyncSockets()
 	for _, name := range slices.Sorted(maps.Keys(broken)) {
 		d.log.Error("a site file has a mistake", "site", name, "error", broken[name])
 		result.Errors = append(result.Errors, broken[name].Error())

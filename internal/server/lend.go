@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -31,6 +30,7 @@ type lending struct {
 	transport *transport.Transport
 	encoded   atomic.Pointer[encoded]
 	chat      atomic.Pointer[chat]
+	guard     proxy.Guard
 	proxied   [5]atomic.Int64 // by the first digit of the status
 }
 
@@ -43,6 +43,7 @@ func (s *Server) lending(name string) (*lending, error) {
 		return l.(*lending), nil
 	}
 	l := &lending{keeper: k, transport: transport.New(k, connections{k})}
+	l.guard.Keeper = k
 	l.transport.Outlast = true
 	if first, raced := s.lent.LoadOrStore(name, l); raced && first.(*lending).keeper == k {
 		return first.(*lending), nil
@@ -132,7 +133,7 @@ func (s *Server) borrow(r request, ask refresher.Ask) (*encoded, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.encode(got), nil
+	return l.encode(got), s.checkBinding(r.grant)
 }
 
 func duration(q url.Values, key string, otherwise time.Duration) (time.Duration, error) {
@@ -155,7 +156,7 @@ func (s *Server) refresh(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return err
 	}
-	if body.Resume && r.limited {
+	if body.Resume && r.grant != nil {
 		return session.Errorf(session.ErrForbidden, "no grant can resume a site")
 	}
 	ask := refresher.Ask{Check: refresher.CheckOrFail, Revision: body.Revision, Resume: body.Resume}
@@ -203,29 +204,4 @@ func (s *Server) export(w http.ResponseWriter, r request) error {
 	}
 	w.Header().Set("Etag", e.etag)
 	return writeSecret(w, "application/json", e.session())
-}
-
-func (s *Server) proxy(w http.ResponseWriter, r request) error {
-	l, err := s.lending(r.name)
-	if err != nil {
-		return err
-	}
-	proxy.Serve(w, r.Request, proxy.Target{
-		Site: l.keeper.Site(), Transport: (*counting)(l), Path: cmp.Or(r.rest, "/"), Mount: "/v1/sites/" + r.name + "/proxy",
-		Limited: r.limited || r.Header[api.ScopeHeader] != nil,
-	})
-	return nil
-}
-
-// counting is a site's transport, counted. A failure counts as a 5xx.
-type counting lending
-
-func (c *counting) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := c.transport.RoundTrip(req)
-	class := len(c.proxied)
-	if err == nil {
-		class = min(max(resp.StatusCode/100, 1), class)
-	}
-	c.proxied[class-1].Add(1)
-	return resp, err
 }

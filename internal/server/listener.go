@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/socket"
 	"github.com/signedin/signedin/session"
 )
 
@@ -38,13 +40,25 @@ type Listener struct {
 	served chan struct{}
 }
 
+// connection is what a listener keeps of one caller.
+type connection struct {
+	net.Conn
+	lookUp sync.Once
+	peer   *api.Process
+}
+
 type connKey struct{}
 
-// hangUp cuts the connection that r came on.
-func hangUp(r *http.Request) {
-	if conn, ok := r.Context().Value(connKey{}).(net.Conn); ok {
-		_ = conn.Close()
-	}
+func connectionOf(r *http.Request) *connection { return r.Context().Value(connKey{}).(*connection) }
+
+// process returns who is at the other end, or nil. It asks the kernel only the first time.
+func (c *connection) process() *api.Process {
+	c.lookUp.Do(func() {
+		if peer, err := socket.PeerOf(c.Conn); err == nil {
+			c.peer = &api.Process{UID: peer.UID, PID: peer.PID, Program: peer.Program()}
+		}
+	})
+	return c.peer
 }
 
 // Start serves until Drain. If accepting fails for good, it calls failed.
@@ -56,7 +70,7 @@ func (l *Listener) Start(failed func(error)) {
 		ErrorLog:    slog.NewLogLogger(l.Log.Handler(), slog.LevelWarn),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return context.WithValue(ctx, connKey{}, conn)
+			return context.WithValue(ctx, connKey{}, &connection{Conn: conn})
 		},
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed || state == http.StateHijacked {
@@ -84,7 +98,8 @@ func (l *Listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		l.open.Add(1)
 		defer l.open.Add(-1)
 	}
-	if l.Handler(w, r); l.Used != nil {
+	l.Handler(w, r)
+	if l.Used != nil {
 		l.Used()
 	}
 }
@@ -99,7 +114,8 @@ func (l *Listener) Accept() (net.Conn, error) {
 		case l.Admit != nil && !l.Admit(conn):
 			refuse(conn, http.StatusForbidden, session.ErrForbidden, "this listener serves only the user who started it")
 		case l.open.Load() >= MaxConnections:
-			refuse(conn, http.StatusServiceUnavailable, session.ErrUnavailable, fmt.Sprintf("the limit of %d connections is reached", MaxConnections))
+			message := fmt.Sprintf("the limit of %d connections is reached", MaxConnections)
+			refuse(conn, http.StatusServiceUnavailable, session.ErrUnavailable, message)
 		default:
 			l.open.Add(1)
 			return conn, nil
@@ -113,8 +129,9 @@ func refuse(conn net.Conn, status int, code session.Code, message string) {
 	_ = conn.SetDeadline(time.Now().Add(time.Millisecond))
 	_, _ = conn.Read(make([]byte, 4096))
 	_ = conn.SetDeadline(time.Now().Add(100 * time.Millisecond))
-	fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\n%s: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
-		status, http.StatusText(status), api.ErrorHeader, code, len(body), body)
+	const answer = "HTTP/1.1 %d %s\r\n%s: %s\r\n" +
+		"Content-Type: application/json\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s"
+	fmt.Fprintf(conn, answer, status, http.StatusText(status), api.ErrorHeader, code, len(body), body)
 	_ = conn.Close()
 }
 

@@ -8,13 +8,11 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/config"
 	"github.com/signedin/signedin/internal/cookiefile"
-	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
-// The routes in this file manage sites, sessions and grants.
+// The routes in this file manage sites and sessions.
 
 // reply answers with v unless there is an error.
 func reply[T any](w http.ResponseWriter, v T, err error) error {
@@ -32,7 +30,7 @@ func noContent(w http.ResponseWriter, err error) error {
 }
 
 func (s *Server) health(w http.ResponseWriter, r request) error {
-	if r.limited {
+	if r.grant != nil {
 		return reply(w, api.Health{OK: true}, nil)
 	}
 	return reply(w, s.Health, nil)
@@ -65,6 +63,7 @@ func (s *Server) reload(w http.ResponseWriter, _ request) error {
 
 func (s *Server) forget(w http.ResponseWriter, r request) error {
 	defer s.lent.Delete(r.name)
+	defer s.SyncSockets()
 	return noContent(w, errors.Join(s.Grants.RevokeSite(r.name), s.Forget(r.name)))
 }
 
@@ -136,50 +135,6 @@ func (s *Server) hold(w http.ResponseWriter, r request) error {
 	case <-s.Stopping.Done():
 	}
 	return nil
-}
-
-func (s *Server) listGrants(w http.ResponseWriter, _ request) error {
-	return reply(w, s.Grants.List(), nil)
-}
-
-func (s *Server) revokeGrant(w http.ResponseWriter, r request) error {
-	return noContent(w, s.Grants.Revoke(r.name))
-}
-
-func (s *Server) createGrant(w http.ResponseWriter, r request) error {
-	ask, err := decode[api.NewGrant](w, r)
-	if err != nil {
-		return err
-	}
-	var ttl time.Duration
-	if ask.TTL != "" {
-		if ttl, err = time.ParseDuration(ask.TTL); err != nil || ttl <= 0 {
-			return session.Errorf(session.ErrBadRequest, "the ttl must be a duration above zero, such as 90m or 720h")
-		}
-	}
-	if err := errors.Join(config.CheckName(ask.Name), s.checkScope(ask)); err != nil {
-		return err
-	}
-	g, key, err := s.Grants.Create(ask.Name, ask.Site, ask.Scope, ttl)
-	return reply(w, api.Granted{Grant: g, Key: key}, err)
-}
-
-func (s *Server) checkScope(ask api.NewGrant) error {
-	switch {
-	case ask.Scope == site.ScopeMetrics && ask.Site == "":
-		return nil
-	case ask.Scope == site.ScopeMetrics:
-		return session.Errorf(session.ErrBadRequest, "a metrics grant covers every site, so it takes none")
-	case ask.Scope != site.ScopeProxy && ask.Scope != site.ScopeToken && ask.Scope != site.ScopeChat:
-		return session.Errorf(session.ErrBadRequest, "the scope must be proxy, token, chat or metrics")
-	case ask.Site == "":
-		return session.Errorf(session.ErrBadRequest, "a %s grant needs a site", ask.Scope)
-	}
-	k, err := s.Sites.Keeper(ask.Site)
-	if err == nil && ask.Scope == site.ScopeChat && k.Site().Protocol == "" {
-		return errNoChat(ask.Site)
-	}
-	return err
 }
 
 func errNoChat(site string) error {

@@ -23,14 +23,16 @@ func Listen() (net.Listener, error) {
 			return nil, err
 		}
 	}
-	l, err := listenAt(path)
+	l, err := ListenAt(path)
 	if err == nil && !chosen {
 		linkFromHome(path)
 	}
 	return l, err
 }
 
-func listenAt(path string) (net.Listener, error) {
+// ListenAt makes a socket at path, with mode 0600, in a folder that exists. It
+// replaces one that nothing listens on.
+func ListenAt(path string) (net.Listener, error) {
 	if err := clearStale(path); err != nil {
 		return nil, err
 	}
@@ -96,15 +98,27 @@ func SameUser(conn net.Conn) bool {
 
 func isSelfOrRoot(uid int) bool { return uid == os.Getuid() || uid == 0 }
 
-func peerUID(conn net.Conn) (uid int, err error) {
+// Peer is the process at the other end of a Unix socket.
+type Peer struct {
+	UID int
+	PID int // zero if this process cannot see it
+}
+
+// PeerOf asks the kernel who connected.
+func PeerOf(conn net.Conn) (peer Peer, err error) {
 	unix, ok := conn.(*net.UnixConn)
 	if !ok {
-		return 0, errors.New("not a Unix socket")
+		return Peer{}, errors.New("not a Unix socket")
 	}
 	raw, err := unix.SyscallConn()
 	if err != nil {
-		return 0, err
+		return Peer{}, err
 	}
-	controlErr := raw.Control(func(fd uintptr) { uid, err = socketPeerUID(int(fd)) })
-	return uid, errors.Join(controlErr, err)
+	controlErr := raw.Control(func(fd uintptr) { peer, err = socketPeer(int(fd)) })
+	return peer, errors.Join(controlErr, err)
+}
+
+func peerUID(conn net.Conn) (int, error) {
+	peer, err := PeerOf(conn)
+	return peer.UID, err
 }

@@ -10,12 +10,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func socketPeerUID(fd int) (int, error) {
+func socketPeer(fd int) (Peer, error) {
 	cred, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
-		return 0, err
+		return Peer{}, err
 	}
-	return int(cred.Uid), nil
+	pid, _ := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID) // Zero stands for unknown.
+	return Peer{UID: int(cred.Uid), PID: pid}, nil
+}
+
+// Program returns the name of p's program, or "" if this process may not see it.
+func (p Peer) Program() string {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", p.PID)
+	if err != nil || p.PID == 0 {
+		return ""
+	}
+	return unix.ByteSliceToString(info.Proc.P_comm[:])
 }
 
 // ownsPeer looks for the other end among this user's sockets.

@@ -12,12 +12,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func socketPeerUID(fd int) (int, error) {
+func socketPeer(fd int) (Peer, error) {
 	cred, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return 0, err
+		return Peer{}, err
 	}
-	return int(cred.Uid), nil
+	return Peer{UID: int(cred.Uid), PID: int(cred.Pid)}, nil
+}
+
+// Program returns the path of p's program, or "" if this process may not see it.
+func (p Peer) Program() string {
+	path, _ := os.Readlink("/proc/" + strconv.Itoa(p.PID) + "/exe")
+	return path
 }
 
 // ownsPeer looks the other end up in the kernel's tables of TCP sockets. It may

@@ -1,4 +1,4 @@
-// Package grant makes and checks the keys of the TCP listener.
+// Package grant makes and checks the grants, which let a tool use one site without the daemon's socket.
 package grant
 
 import (
@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -40,7 +41,9 @@ type Keyring struct {
 
 // Held is a grant that is in force.
 type Held struct {
-	site.Grant
+	site.Grant // Its URL and User are as they were when it was loaded; binding has them as they are.
+	binding    atomic.Pointer[binding]
+
 	// Context ends when the grant is revoked or expires.
 	Context context.Context
 	end     context.CancelFunc
@@ -60,6 +63,7 @@ func Open(store Store, log *slog.Logger) (*Keyring, error) {
 
 func (k *Keyring) hold(g site.Grant) {
 	h := &Held{Grant: g}
+	h.binding.Store(&binding{url: g.URL, user: g.User})
 	if g.ExpiresAt.IsZero() {
 		h.Context, h.end = context.WithCancel(context.Background())
 	} else {
@@ -72,65 +76,98 @@ func (k *Keyring) hold(g site.Grant) {
 func (h *Held) expired(now time.Time) bool { return !h.ExpiresAt.IsZero() && !now.Before(h.ExpiresAt) }
 
 func (h *Held) current() site.Grant {
-	g := h.Grant
+	g, b := h.Grant, h.binding.Load()
+	g.URL, g.User = b.url, b.user
 	if at := h.usedAt.Load(); at != 0 {
 		g.UsedAt = time.Unix(at, 0).UTC()
 	}
 	return g
 }
 
-// Create makes a grant and returns its key. A ttl of zero means no expiry.
-func (k *Keyring) Create(name, siteName string, scope site.Scope, ttl time.Duration) (site.Grant, string, error) {
+// Create completes g and stores it, and returns it with its key. A ttl of zero means no expiry.
+func (k *Keyring) Create(g site.Grant, ttl time.Duration) (site.Grant, string, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	now := time.Now().UTC()
-	if old := k.byName[name]; old != nil && !old.expired(now) {
-		return site.Grant{}, "", session.Errorf(session.ErrBadRequest, "a grant named %q already exists", name).
-			WithHint(`choose another name, or first run "signedin grant revoke %s"`, name)
+	if err := k.checkFree(g, now); err != nil {
+		return site.Grant{}, "", err
 	}
 	key := site.GrantPrefix + strings.ToLower(rand.Text())
-	g := site.Grant{Name: name, Site: siteName, Scope: scope, KeyHash: sha256.Sum256([]byte(key)), CreatedAt: now}
+	g.KeyHash, g.CreatedAt = sha256.Sum256([]byte(key)), now
 	if ttl > 0 {
 		g.ExpiresAt = now.Add(ttl)
 	}
 	if err := k.store.SaveGrant(g); err != nil {
 		return site.Grant{}, "", err
 	}
-	if old := k.byName[name]; old != nil {
+	if old := k.byName[g.Name]; old != nil {
 		k.byHash.Delete(old.KeyHash)
+		old.end()
 	}
 	k.hold(g)
 	return g, key, nil
 }
 
-// Find returns the grant that key opens, and notes its use. The error is ErrBadKey.
+// checkFree reports an error if a grant in force has g's name or its socket.
+func (k *Keyring) checkFree(g site.Grant, now time.Time) error {
+	for _, other := range k.byName {
+		switch {
+		case other.expired(now):
+		case other.Name == g.Name:
+			return session.Errorf(session.ErrBadRequest, "a grant named %q already exists", g.Name).
+				WithHint(`choose another name, or first run "signedin grant revoke %s"`, g.Name)
+		case g.Socket != "" && other.Socket == g.Socket:
+			return session.Errorf(session.ErrBadRequest, "%s is the socket of the grant %q", g.Socket, other.Name).
+				WithHint("give each grant a folder of its own")
+		}
+	}
+	return nil
+}
+
+// Find returns the grant that key opens. The error is ErrBadKey.
 func (k *Keyring) Find(key string) (*Held, error) {
 	found, ok := k.byHash.Load(sha256.Sum256([]byte(key)))
 	if !ok {
 		return nil, session.Errorf(session.ErrBadKey, "the key is missing, unknown or revoked").
 			WithHint(`send "Authorization: Bearer KEY" with a key from "signedin grant create"`)
 	}
-	h, now := found.(*Held), time.Now()
-	if h.expired(now) {
-		return nil, session.Errorf(session.ErrBadKey, "the grant %q has expired", h.Name).WithHint(`make another with "signedin grant create"`)
-	}
-	h.usedAt.Store(now.Unix())
-	if last := h.savedAt.Load(); now.Sub(time.Unix(last, 0)) >= saveUseEvery && h.savedAt.CompareAndSwap(last, now.Unix()) {
-		k.saves.Go(func() {
-			k.mu.Lock()
-			defer k.mu.Unlock()
-			k.saveUse(h)
-		})
-	}
-	return h, nil
+	return found.(*Held), nil
 }
 
-func (k *Keyring) saveUse(h *Held) {
+// Use notes that h is being used. The error is ErrBadKey if it has ended.
+func (k *Keyring) Use(h *Held) error {
+	now := time.Now()
+	if h.expired(now) {
+		return session.Errorf(session.ErrBadKey, "the grant %q has expired", h.Name).
+			WithHint(`make another with "signedin grant create"`)
+	}
+	if h.Context.Err() != nil {
+		return session.Errorf(session.ErrBadKey, "the grant %q is revoked", h.Name)
+	}
+	h.usedAt.Store(now.Unix())
+	last := h.savedAt.Load()
+	if now.Sub(time.Unix(last, 0)) < saveUseEvery {
+		return nil
+	}
+	isFirst := h.savedAt.CompareAndSwap(last, now.Unix())
+	if isFirst {
+		k.saves.Go(func() { k.save(h) })
+	}
+	return nil
+}
+
+func (k *Keyring) save(h *Held) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.saveLocked(h)
+}
+
+func (k *Keyring) saveLocked(h *Held) {
 	if k.byName[h.Name] != h || h.Context.Err() != nil {
 		return
 	}
 	if err := k.store.SaveGrant(h.current()); err != nil {
-		k.log.Warn("cannot save a grant's last use", "grant", h.Name, "error", err)
+		k.log.Warn("cannot save a grant", "grant", h.Name, "error", err)
 	}
 }
 
@@ -146,6 +183,15 @@ func (k *Keyring) List() []site.Grant {
 	return grants
 }
 
+// InForce returns the grants that are neither revoked nor expired.
+func (k *Keyring) InForce() []*Held {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	now := time.Now()
+	ended := func(h *Held) bool { return h.expired(now) || h.Context.Err() != nil }
+	return slices.DeleteFunc(slices.Collect(maps.Values(k.byName)), ended)
+}
+
 // Revoke ends a grant and its open requests.
 func (k *Keyring) Revoke(name string) error {
 	k.mu.Lock()
@@ -158,11 +204,11 @@ func (k *Keyring) Revoke(name string) error {
 }
 
 // RevokeSite ends every grant of a site.
-func (k *Keyring) RevokeSite(site string) (err error) {
+func (k *Keyring) RevokeSite(name string) (err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, h := range k.byName {
-		if h.Site == site {
+		if h.Site == name {
 			err = errors.Join(err, k.revoke(h))
 		}
 	}
@@ -175,7 +221,8 @@ func (k *Keyring) revoke(h *Held) error {
 	k.byHash.Delete(h.KeyHash)
 	h.end()
 	if err := k.store.DeleteGrant(h.Name); err != nil {
-		return session.Errorf(session.ErrInternal, "the grant %q is stopped, but would be back after a restart: %v", h.Name, err).
+		const message = "the grant %q is stopped, but would be back after a restart: %v"
+		return session.Errorf(session.ErrInternal, message, h.Name, err).
 			WithHint("revoke it again once the store can be written")
 	}
 	delete(k.byName, h.Name)
@@ -189,7 +236,7 @@ func (k *Keyring) Close() {
 	defer k.mu.Unlock()
 	for _, h := range k.byName {
 		if h.usedAt.Load() > h.savedAt.Load() {
-			k.saveUse(h)
+			k.saveLocked(h)
 		}
 		h.end()
 	}

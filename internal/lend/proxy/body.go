@@ -45,7 +45,8 @@ func newReplayBody(src io.Reader, length int64) *replayBody {
 		// net/http sends a body that is in memory in one write with the headers.
 		b.head = make([]byte, length)
 		n, err := io.ReadFull(src, b.head)
-		if b.head, b.size, b.srcErr = b.head[:n], int64(n), err; err == nil {
+		b.head, b.size, b.srcErr = b.head[:n], int64(n), err
+		if err == nil {
 			b.whole = b.head
 		}
 	}
@@ -73,7 +74,8 @@ func (b *replayBody) again() (io.ReadCloser, error) {
 func (b *replayBody) release() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.attempt++; b.rest != nil {
+	b.attempt++
+	if b.rest != nil {
 		_ = b.rest.Close()
 	}
 	b.lost = true
@@ -82,7 +84,10 @@ func (b *replayBody) release() {
 // keep needs mu. What a replaced attempt read is kept even past the limit,
 // since the attempt after it has not sent that yet.
 func (b *replayBody) keep(p []byte, replaced bool) {
-	if b.lost = b.lost || !replaced && b.size+int64(len(p)) > MaxReplay; b.lost || len(p) == 0 {
+	if !replaced && b.size+int64(len(p)) > MaxReplay {
+		b.lost = true
+	}
+	if b.lost || len(p) == 0 {
 		return
 	}
 	if b.rest == nil && len(b.head)+len(p) <= inMemory {
@@ -96,7 +101,8 @@ func (b *replayBody) keep(p []byte, replaced bool) {
 
 func (b *replayBody) spill(p []byte) (err error) {
 	if b.rest == nil {
-		if b.rest, err = os.CreateTemp("", "signedin-body-"); err != nil {
+		b.rest, err = os.CreateTemp("", "signedin-body-")
+		if err != nil {
 			return err
 		}
 		if err := os.Remove(b.rest.Name()); err != nil {
@@ -130,7 +136,8 @@ func (r *replayReader) Read(p []byte) (int, error) {
 	defer b.mu.Unlock()
 	replaced := r.attempt != b.attempt
 	b.keep(p[:n], replaced)
-	if b.srcErr = err; replaced && b.lost {
+	b.srcErr = err
+	if replaced && b.lost {
 		b.srcErr = errNoReplay // the later attempt would have a hole
 	}
 	r.offset += int64(n)

@@ -21,23 +21,24 @@ type Target struct {
 	Site      *site.Site
 	Transport http.RoundTripper // attaches the session
 	// Path is the rest of the request's path, exactly as the caller spelled it.
-	// It begins with a slash, after which a whole URL names another of the site's origins.
+	// It begins with a slash, after which a whole URL names one of the site's origins.
 	Path string
 	// Mount is the part before it. A redirect within the site is kept under it.
 	Mount string
-	// Limited closes the routes that give the session away or change the account.
-	Limited bool
+	// Limited is set for a caller that must not get the session itself.
+	Limited *Limited
 
 	origin *url.URL // the one of the site's origins that Path is on
-	// verbatim is set for the Go client, which gets the site's own headers and keeps its own.
-	verbatim bool
+	// forClient is set for the Go client, which uses the site's own addresses.
+	forClient bool
 }
 
 // Serve answers r from the site. It reaches no other origin and follows no redirect.
-func Serve(w http.ResponseWriter, r *http.Request, t Target) {
+func (t *Target) Serve(w http.ResponseWriter, r *http.Request) {
 	u, err := t.resolve(r)
-	if err == nil {
-		err = t.allow(r)
+	if err == nil && t.Limited != nil {
+		r = r.WithContext(r.Context()) // Its body may be read and put back.
+		err = t.Limited.admit(t, r)
 	}
 	if err != nil {
 		api.WriteError(w, err)
@@ -53,32 +54,38 @@ func Serve(w http.ResponseWriter, r *http.Request, t Target) {
 		Transport: t.Transport, ErrorHandler: t.fail,
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL = u
-			t.cleanRequest(pr.Out.Header)
+			t.cleanRequest(pr.Out)
 			if pr.Out.Body != nil {
 				body = newReplayBody(pr.Out.Body, pr.Out.ContentLength)
 				pr.Out.Body, pr.Out.GetBody = body.first(), body.again
 			}
 		},
-		ModifyResponse: func(resp *http.Response) error { t.cleanResponse(resp.Header, u); return nil },
+		ModifyResponse: func(resp *http.Response) error { return t.cleanResponse(resp, u) },
 	}, w, r)
 }
+
+// Address returns the path at the site, after the origin if that is not url's.
+// It is known once Serve has begun to answer.
+func (t *Target) Address() string {
+	if t.origin == nil || t.isAtHome() {
+		return t.Path
+	}
+	return session.Origin(t.origin) + t.Path
+}
+
+func (t *Target) isAtHome() bool { return session.SameOrigin(t.origin, t.Site.URL) }
 
 // pickOrigin sets the origin that r is for, and takes its name off the path.
 func (t *Target) pickOrigin(r *http.Request) error {
 	t.origin = t.Site.URL
-	if named, ok := r.Header[api.ClientHeader]; ok && !t.Limited {
-		t.verbatim = true
-		if named[0] == "" {
-			return nil
-		}
-		origin, err := url.Parse(named[0])
-		if err != nil || !t.Site.Covers(origin) {
-			return session.Errorf(session.ErrBadRequest, "%s: that origin is not one of the site's", t.Site.Name)
-		}
-		t.origin = origin
+	if named, ok := r.Header[api.ClientHeader]; ok {
+		t.forClient = true
+		return t.takeOrigin(named[0])
+	}
+	if !strings.HasPrefix(t.Path, "/http") {
 		return nil
 	}
-	for _, origin := range t.Site.Origins {
+	for _, origin := range t.Site.OwnOrigins() {
 		rest, ok := strings.CutPrefix(t.Path+"/", "/"+session.Origin(origin)+"/")
 		if ok {
 			t.origin, t.Path = origin, "/"+strings.TrimSuffix(rest, "/")
@@ -88,8 +95,23 @@ func (t *Target) pickOrigin(r *http.Request) error {
 	return nil
 }
 
+func (t *Target) takeOrigin(name string) error {
+	if name == "" {
+		return nil
+	}
+	origin, err := url.Parse(name)
+	if err != nil || !t.Site.Covers(origin) {
+		return session.Errorf(session.ErrBadRequest, "%s: that origin is not one of the site's", t.Site.Name)
+	}
+	t.origin = origin
+	return nil
+}
+
 // resolve returns the address that r is for.
 func (t *Target) resolve(r *http.Request) (*url.URL, error) {
+	if r.Method == http.MethodConnect {
+		return nil, session.Errorf(session.ErrBadMethod, "the proxy makes no tunnels")
+	}
 	if err := t.pickOrigin(r); err != nil {
 		return nil, err
 	}
@@ -97,7 +119,10 @@ func (t *Target) resolve(r *http.Request) (*url.URL, error) {
 	if err != nil {
 		return nil, session.Errorf(session.ErrBadRequest, "the path has a bad percent escape")
 	}
-	u := &url.URL{Scheme: t.origin.Scheme, Host: t.origin.Host, Path: path, RawPath: t.Path, RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery}
+	u := &url.URL{
+		Scheme: t.origin.Scheme, Host: t.origin.Host, Path: path, RawPath: t.Path,
+		RawQuery: r.URL.RawQuery, ForceQuery: r.URL.ForceQuery,
+	}
 	// net/url escapes characters such as | anew. Opaque is sent as it is, but
 	// with two slashes in front it would name a host.
 	if u.EscapedPath() != t.Path && !strings.HasPrefix(t.Path, "//") {
@@ -106,56 +131,53 @@ func (t *Target) resolve(r *http.Request) (*url.URL, error) {
 	return u, nil
 }
 
-func (t *Target) allow(r *http.Request) error {
-	switch {
-	case r.Method == http.MethodConnect:
-		return session.Errorf(session.ErrBadMethod, "the proxy makes no tunnels")
-	case !t.Limited:
-	case strings.EqualFold(r.Method, http.MethodTrace), strings.EqualFold(r.Method, "TRACK"):
-		return session.Errorf(session.ErrForbidden, "%s would echo the cookies, so it is closed to this caller", r.Method)
-	case r.Header["Upgrade"] != nil && !strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
-		return session.Errorf(session.ErrForbidden, "this caller can upgrade only to WebSocket")
-	case reaches(t.Path, t.Site.AuthPath):
-		return session.Errorf(session.ErrForbidden, "%s: %s/ gives out the token and can change the account, so it is closed to this caller", t.Site.Name, t.Site.AuthPath)
-	}
-	return nil
-}
+// isVerbatim reports whether the caller keeps its own Origin, and gets the site's cookies.
+func (t *Target) isVerbatim() bool { return t.forClient && t.Limited == nil }
 
-func (t *Target) cleanRequest(h http.Header) {
+func (t *Target) cleanRequest(out *http.Request) {
+	h := out.Header
 	for name, values := range h {
-		drop := name == api.ScopeHeader || name == api.ClientHeader || slices.ContainsFunc(values, holdsGrantKey)
-		switch name {
-		case "Origin":
-			if !t.verbatim {
-				h[name] = []string{session.Origin(t.Site.URL)}
-			}
-		case "Referer":
-			// One that is not the site's own may be the secret address of "exec".
-			if from, err := url.Parse(values[0]); err != nil || !t.Site.Covers(from) {
-				h[name] = []string{transport.Referer(t.Site.URL)}
-			}
-		case "X-Original-Url", "X-Rewrite-Url", "X-Forwarded-Uri", "X-Forwarded-Prefix", "X-Http-Method-Override":
-			drop = drop || t.Limited // some servers route by these
-		}
-		if drop {
+		if name == api.ScopeHeader || name == api.ClientHeader || slices.ContainsFunc(values, holdsGrantKey) {
 			delete(h, name)
 		}
+	}
+	if h["Origin"] != nil && !t.isVerbatim() {
+		h["Origin"] = []string{session.Origin(t.Site.URL)}
+	}
+	if h["Referer"] != nil {
+		// One that is not the site's own may be the secret address of "exec".
+		if from, err := url.Parse(h.Get("Referer")); err != nil || !t.Site.Covers(from) {
+			h["Referer"] = []string{transport.Referer(t.Site.URL)}
+		}
+	}
+	if t.Limited != nil {
+		t.Limited.cleanRequest(out)
 	}
 }
 
 func holdsGrantKey(value string) bool { return strings.Contains(value, site.GrantPrefix) }
 
-func (t *Target) cleanResponse(h http.Header, from *url.URL) {
+func (t *Target) cleanResponse(resp *http.Response, from *url.URL) error {
+	h := resp.Header
 	delete(h, api.ErrorHeader)
-	if t.verbatim {
-		return
+	if !t.isVerbatim() {
+		for _, name := range [...]string{"Set-Cookie", "Set-Cookie2", "Set-Auth-Token", "Set-Auth-Jwt"} {
+			delete(h, name)
+		}
 	}
-	for _, name := range [...]string{"Set-Cookie", "Set-Cookie2", "Set-Auth-Token", "Set-Auth-Jwt"} {
-		delete(h, name)
+	if t.Limited != nil {
+		if err := t.Limited.cleanResponse(resp); err != nil {
+			return err
+		}
 	}
-	if h["Location"] == nil {
-		return
+	if h["Location"] != nil && !t.forClient {
+		t.keepOnProxy(h, from)
 	}
+	return nil
+}
+
+// keepOnProxy rewrites a Location within the site.
+func (t *Target) keepOnProxy(h http.Header, from *url.URL) {
 	base := *from
 	base.Opaque = ""
 	to, err := base.Parse(h.Get("Location"))

@@ -83,10 +83,15 @@ func IsWrite(req *http.Request) bool {
 
 // wants reports whether h belongs on req, and the caller has not set it.
 func wants(h session.Header, req *http.Request) bool {
+	return req.Header.Get(h.Name) == "" && Belongs(h, req)
+}
+
+// Belongs reports whether the site's page would put h on req.
+func Belongs(h session.Header, req *http.Request) bool {
 	if h.WritesOnly && !IsWrite(req) {
 		return false
 	}
-	if req.Header.Get(h.Name) != "" || h.Origin != session.Origin(req.URL) {
+	if h.Origin != session.Origin(req.URL) {
 		return false
 	}
 	under := func(prefix string) bool { return strings.HasPrefix(req.URL.RequestURI(), prefix) }

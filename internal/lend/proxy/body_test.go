@@ -5,45 +5,11 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
-	"net/url"
-	"path"
 	"strings"
 	"sync"
 	"testing"
 	"testing/iotest"
 )
-
-func TestClosedPathInAnySpelling(t *testing.T) {
-	for _, p := range []string{
-		"/api/auth", "/api/auth/", "/API/Auth/x", "//api///auth/x", "/api/./auth/x", "/x/../api/auth/x", "/api/x/../auth/x", "/api/x/%2e%2E/auth",
-		"/api%2Fauth/x", "/api%252fauth/x", "/%2525252525252561pi/auth", `/api\auth\x`, "/api;v=1/auth;/x", "/api/x/..;/auth", "/api/au%09th/x",
-		"/api/auth./x", "/api/auth%20/x", "/api/auth%3Fx", "/en/api/auth/x", "/api/x%2Fy/../auth", "/%25zz/%2561pi/auth", "/ap%C4%B1/auth", "/api%EF%BC%8Fauth",
-	} {
-		if !reaches(p, "/api/auth") {
-			t.Errorf("%s is open", p)
-		}
-	}
-	for _, p := range []string{"/", "/api", "/api/authors", "/api/notes/auth", "/auth/api", "/a/../b", "/100%25", "/api/me;v=1"} {
-		if reaches(p, "/api/auth") {
-			t.Errorf("%s is closed", p)
-		}
-	}
-}
-
-// No path is open that net/url and path.Clean, applied up to twice, would bring under the closed one.
-func FuzzClosedPath(f *testing.F) {
-	f.Add("/api/x/%2e%2e/auth/get-session")
-	f.Add("/api/;x/../auth")
-	f.Fuzz(func(t *testing.T, p string) {
-		seen := p
-		for range 3 {
-			if strings.HasPrefix(strings.ToLower(path.Clean("/"+seen))+"/", "/api/auth/") && !reaches(p, "/api/auth") {
-				t.Fatalf("%q is open", p)
-			}
-			seen, _ = url.PathUnescape(seen)
-		}
-	})
-}
 
 func TestBodyReadsTheSameEachTime(t *testing.T) {
 	for seed := range uint64(200) {
