@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/auth/internal/form"
 	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/internal/upstream"
 	"github.com/signedin/signedin/session"
 )
 
@@ -44,38 +46,65 @@ func (b *Browser) log() *slog.Logger { return cmp.Or(b.Log, slog.New(slog.Discar
 // a living process uses.
 func (b *Browser) Sweep() error { return chrome.Sweep(b.workDir()) }
 
-// start runs Chrome with the seed's credential. The error is ErrNoDisplay or a *site.Failure.
-func (b *Browser) start(ctx context.Context, seed site.Subject, window bool) (*chrome.Chrome, error) {
+// options says how to run Chrome for seed. Its error is a *site.Failure.
+func (b *Browser) options(seed site.Subject, window bool) (chrome.Options, error) {
 	path, err := chrome.Find(b.Path, window)
 	if err != nil {
-		return nil, site.Failf(session.CauseSetup, "%v (install Chromium, or set SIGNEDIN_BROWSER)", err)
+		return chrome.Options{}, site.Failf(session.CauseSetup, "%v (install Chromium, or set SIGNEDIN_BROWSER)", err)
 	}
 	if !chrome.CanSandbox() {
 		b.warnOnce.Do(func() { b.log().Warn("running as root, so Chrome's sandbox is off") })
 	}
-	// Chrome gets no environment, so it is told the proxy that Check would use.
-	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: seed.Site.URL})
-	known := seed.Recipe.Kind != "" && seed.Recipe.Basis == seed.Site.Basis()
-	c, err := chrome.Start(ctx, chrome.Options{
-		Path: path, WorkDir: b.workDir(), Window: window, Proxy: proxy, Script: form.Script(),
-		Site: seed.Site, UserAgent: seed.UserAgent, Bodies: !known,
-	})
-	switch {
-	case errors.Is(err, chrome.ErrProfile):
-		return nil, site.Failf(session.CauseSetup, "%v", err)
-	case err != nil && ctx.Err() != nil:
-		return nil, site.Failf(session.CauseBrowser, "the browser did not start in time")
-	case err != nil && window && lacksDisplay(err):
-		return nil, ErrNoDisplay
-	case err != nil:
-		trouble := startTrouble(path, err)
-		return nil, site.Failf(trouble.cause, "%s (see \"signedin doctor\")", trouble.text)
+	learned := seed.Recipe.Kind != "" && seed.Recipe.Basis == seed.Site.Basis()
+	return chrome.Options{
+		Path: path, WorkDir: b.workDir(), Window: window, Script: form.Script(),
+		Proxy: proxyFor(seed.Site), Roots: upstream.ParseRoots(seed.Site.Roots + upstream.MachineRoots()),
+		Site: seed.Site, UserAgent: seed.UserAgent, Bodies: !learned,
+	}, nil
+}
+
+// proxyFor returns the proxy that the daemon would use for a site's origins, since Chrome gets no environment.
+func proxyFor(s *site.Site) chrome.Proxy {
+	var proxy chrome.Proxy
+	for _, origin := range slices.Concat(s.OwnOrigins(), s.LoginOrigins) {
+		u, _ := upstream.Proxy(&http.Request{URL: origin}) // a check reports a proxy that cannot be parsed
+		if u == nil {
+			proxy.Bypass = append(proxy.Bypass, origin.Scheme+"://"+origin.Host)
+		}
+		proxy.URL = cmp.Or(proxy.URL, u)
+	}
+	return proxy
+}
+
+// start runs Chrome with the seed's credential. The error is ErrNoDisplay or a *site.Failure.
+func (b *Browser) start(ctx context.Context, seed site.Subject, window bool) (*chrome.Chrome, error) {
+	options, err := b.options(seed, window)
+	if err != nil {
+		return nil, err
+	}
+	c, err := chrome.Start(ctx, options)
+	if err != nil {
+		return nil, startFailure(ctx, options, err)
 	}
 	if err := c.Seed(ctx, seed.Kept(seed.Site)); err != nil {
 		b.close(c)
-		return nil, site.Failf(session.CauseBrowser, "the browser stopped while it was given its cookies")
+		return nil, site.Failf(session.CauseBrowser, "the browser stopped while it was given its cookies and storage")
 	}
 	return c, nil
+}
+
+// startFailure returns ErrNoDisplay or a *site.Failure.
+func startFailure(ctx context.Context, options chrome.Options, err error) error {
+	switch {
+	case errors.Is(err, chrome.ErrProfile):
+		return site.Failf(session.CauseSetup, "%v", err)
+	case ctx.Err() != nil:
+		return site.Failf(session.CauseBrowser, "the browser did not start in time")
+	case options.Window && lacksDisplay(err):
+		return ErrNoDisplay
+	}
+	trouble := startTrouble(options.Path, err)
+	return site.Failf(trouble.cause, "%s (see \"signedin doctor\")", trouble.text)
 }
 
 // headless is a running Chrome that holds one of the slots.

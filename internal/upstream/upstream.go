@@ -24,6 +24,7 @@ func Trusting(roots string) *http.Transport {
 
 func newTransport(roots string) *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.Proxy, t.DialContext = Proxy, withLocalhostNames(t.DialContext)
 	t.DisableCompression = true
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
 	t.IdleConnTimeout = 30 * time.Second

@@ -32,9 +32,10 @@ func (c *Chrome) listen(p *process) chromedp.ContextOption {
 		if e, ok := event.(*target.EventAttachedToTarget); ok && e.TargetInfo.Type == "iframe" && !c.options.Window {
 			c.replies.Go(func() { c.follow(e.TargetInfo.TargetID) })
 		}
-		if p.Target == nil || c.onBlankEvent(p, event) {
+		if _, begins := event.(*network.EventRequestWillBeSent); p.Target == nil || (begins && c.blank) {
 			return
 		}
+		c.onPause(p, event)
 		c.onHistoryEvent(p, event)
 		if c.onStorageEvent(event) || c.onPageEvent(p, event) || c.onNetworkEvent(p, event) {
 			c.notify()
@@ -50,15 +51,12 @@ func (c *Chrome) attach(ctx context.Context, p *process) error {
 	c.mu.Lock()
 	p.Target = chromedp.FromContext(ctx).Target
 	c.processes = append(c.processes, p)
-	recording := c.recording
 	c.mu.Unlock()
 	if err := c.watch(ctx, p); err != nil {
 		return err
 	}
-	if recording {
-		if err := intercept(ctx, p); err != nil {
-			return err
-		}
+	if err := c.intercept(ctx, p); err != nil {
+		return err
 	}
 	_, err := cdp.Call(ctx, p, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
 		Source: c.options.Script, WorldName: worldName, RunImmediately: new(p != c.tab),

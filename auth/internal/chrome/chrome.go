@@ -4,9 +4,8 @@ package chrome
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
-	"fmt"
-	"net/url"
 	"slices"
 	"sync"
 
@@ -23,8 +22,9 @@ import (
 type Options struct {
 	Path    string
 	WorkDir string
-	Window  bool     // show a window, and leave its dialogs to the person
-	Proxy   *url.URL // nil for none
+	Window  bool // show a window, and leave its dialogs to the person
+	Proxy   Proxy
+	Roots   []*x509.Certificate // trusted besides Chrome's own
 	// Script runs in every frame, in a world that the page cannot reach. Call
 	// runs its functions, and it may call pageChanged("") to fire Changed.
 	Script string
@@ -59,6 +59,7 @@ type Chrome struct {
 	blank     bool // the tab is being sent to a blank page, of which nothing is noted
 	storage   mirror
 	history   history
+	prompts   prompts
 	traffic
 }
 
@@ -67,13 +68,15 @@ var ErrProfile = errors.New("the browser's profile cannot be made")
 
 // Start runs Chrome on a blank page. ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Chrome, error) {
-	profile, err := newProfile(options.WorkDir)
+	profile, err := options.makeProfile(false)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+		return nil, err
 	}
-	if err := profile.writePreferences(); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProfile, errors.Join(err, profile.remove()))
-	}
+	return startIn(ctx, profile, options)
+}
+
+// startIn takes over profile.
+func startIn(ctx context.Context, profile *profile, options Options) (*Chrome, error) {
 	c := &Chrome{
 		options: options, profile: profile, tab: &process{}, changed: make(chan struct{}, 1),
 		userAgent: options.UserAgent,
@@ -86,7 +89,8 @@ func Start(ctx context.Context, options Options) (*Chrome, error) {
 	root, abort := context.WithCancel(context.Background())
 	allocator, wait := chromedp.NewExecAllocator(root, options.command(profile.path())...)
 	// chromedp's log lines can quote protocol messages, and so secrets.
-	life, cancel := chromedp.NewContext(allocator, c.listen(c.tab), chromedp.WithLogf(func(string, ...any) {}))
+	silent := chromedp.WithLogf(func(string, ...any) {})
+	life, cancel := chromedp.NewContext(allocator, c.listen(c.tab), silent, chromedp.WithChildTargets(c.nameChild))
 	c.life, c.kill = life, func() { abort(); cancel(); wait() }
 
 	defer context.AfterFunc(ctx, abort)()

@@ -31,7 +31,7 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 	} else {
 		flags = append(flags,
 			"headless", "window-size=1280,900", "mute-audio", "disable-gpu", "disable-dev-shm-usage",
-			"blink-settings=imagesEnabled=false", "disable-remote-fonts",
+			"disable-remote-fonts",
 			// One process fewer to start. The GPU process stays apart, for the sake of its sandbox.
 			"enable-features=NetworkServiceInProcess2",
 		)
@@ -39,9 +39,7 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 	if o.UserAgent != "" {
 		flags = append(flags, "user-agent="+o.UserAgent)
 	}
-	if o.Proxy != nil {
-		flags = append(flags, "proxy-server="+strings.TrimSuffix(o.Proxy.Scheme, "h")+"://"+o.Proxy.Host)
-	}
+	flags = append(flags, o.Proxy.flags()...)
 
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(o.Path),

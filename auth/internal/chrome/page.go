@@ -81,8 +81,8 @@ func (c *Chrome) Navigate(ctx context.Context, url string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.status.Popup = ""
-	if isLoadError(result.ErrorText) {
-		c.status.Page = Response{Error: result.ErrorText}
+	if isLoadError(result.ErrorText) && c.status.Page.Error != result.ErrorText {
+		c.status.Page = Response{URL: url, Error: result.ErrorText}
 	}
 	return err
 }

@@ -1,11 +1,14 @@
 package chrome
 
 import (
+	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -63,15 +66,52 @@ func lockProfile(path string) (*profile, error) {
 
 func (p *profile) path() string { return p.dir.Name() }
 
-// writePreferences switches off the password manager, which would offer to save
-// the password and send a hash of it to Google's leak check.
-func (p *profile) writePreferences() error {
-	const preferences = `{"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false},"browser":{"enable_spellchecking":false}}`
+// makeProfile returns a profile that is ready for Chrome. Its errors are ErrProfile.
+func (o Options) makeProfile(keepSession bool) (*profile, error) {
+	p, err := newProfile(o.WorkDir)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+	}
+	err = errors.Join(p.writePreferences(o.Roots, keepSession), writeRoots(p.path(), o.Roots))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrProfile, errors.Join(err, p.remove()))
+	}
+	return p, nil
+}
+
+// The password manager is off, since it would offer to save the password and send
+// a hash of it to Google's leak check.
+const preferences = `{
+	"credentials_enable_service": false,
+	"profile": {"password_manager_leak_detection": false},
+	"browser": {"enable_spellchecking": false},
+	"session": {"restore_on_startup": %d},
+	"certificates": {"ca_certificates": %s}
+}`
+
+// Values of restore_on_startup. Only with the first do session cookies outlast the window.
+const (
+	restoreSession = 1
+	openNewTab     = 5
+)
+
+func (p *profile) writePreferences(roots []*x509.Certificate, keepSession bool) error {
+	startup := openNewTab
+	if keepSession {
+		startup = restoreSession
+	}
+	authorities := [][]byte{}
+	if runtime.GOOS == "darwin" { // Chrome reads no NSS database there
+		for _, root := range roots {
+			authorities = append(authorities, root.Raw)
+		}
+	}
+	encoded, _ := json.Marshal(authorities) // cannot fail for bytes
 	dir := filepath.Join(p.path(), userDataDir, "Default")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "Preferences"), []byte(preferences), 0o600)
+	return os.WriteFile(filepath.Join(dir, "Preferences"), fmt.Appendf(nil, preferences, startup, encoded), 0o600)
 }
 
 // remove keeps trying for a moment, since a dying Chrome may still add a file.

@@ -4,11 +4,9 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 )
@@ -32,6 +30,9 @@ type Status struct {
 	Trouble Response // the last script, frame or call of this page to meet an outage
 	Popup   string   // where the page has tried to open a window
 	Crashed bool
+
+	Prompt       Prompt
+	ProxyRefused bool // the proxy wants a password that it has not been given
 
 	// Requests under way.
 	Navigating bool
@@ -128,8 +129,6 @@ func (c *Chrome) onNetworkEvent(p *process, event any) bool {
 			c.writeWaiting()
 		}
 		return true
-	case *fetch.EventRequestPaused:
-		c.replies.Go(func() { c.record(p, e) })
 	}
 	return false
 }
@@ -180,85 +179,4 @@ func (c *Chrome) end(id network.RequestID) bool {
 		}
 	}
 	return ok
-}
-
-// Record starts to collect the responses to documents and calls. Each is read
-// before the page gets it, so none is lost when the page moves on.
-func (c *Chrome) Record(ctx context.Context) error {
-	c.mu.Lock()
-	for id, r := range c.pending {
-		r.posted = false
-		c.pending[id] = r
-	}
-	started, processes := c.recording, slices.Clone(c.processes)
-	c.recording = true
-	c.mu.Unlock()
-	if started {
-		return nil
-	}
-	for _, p := range processes {
-		if err := intercept(ctx, p); err != nil && p == c.tab { // a frame may have gone
-			return err
-		}
-	}
-	return nil
-}
-
-func intercept(ctx context.Context, p *process) error {
-	var params fetch.EnableParams
-	for _, kind := range exchangeTypes() {
-		params.Patterns = append(params.Patterns, &fetch.RequestPattern{ResourceType: kind, RequestStage: fetch.RequestStageResponse})
-	}
-	_, err := cdp.Call(ctx, p, fetch.Enable, params)
-	return err
-}
-
-func (c *Chrome) record(p *process, e *fetch.EventRequestPaused) {
-	r := Response{
-		URL: e.Request.URL, Status: int(e.ResponseStatusCode), Header: http.Header{},
-		Error: string(e.ResponseErrorReason), Posted: e.Request.Method != http.MethodGet && e.Request.Method != http.MethodOptions,
-	}
-	for _, h := range e.ResponseHeaders {
-		r.Header.Add(h.Name, h.Value)
-	}
-	r.Sent = bodyOf(e.Request)
-	if r.Posted && strings.Contains(r.Header.Get("Content-Type"), "json") {
-		// Without the body, the status still says most.
-		body, _ := cdp.Call(c.life, p, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: e.RequestID})
-		r.Body = body.Body
-	}
-	if r.Posted || e.ResourceType == network.ResourceTypeDocument {
-		c.mu.Lock()
-		c.recorded = append(c.recorded, r)
-		c.history.keepBody(c.history.latest[e.NetworkID], r.Body)
-		if c.interrupt != nil {
-			c.interrupt()
-		}
-		c.mu.Unlock()
-		c.notify()
-	}
-	_, _ = cdp.Call(c.life, p, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: e.RequestID})
-}
-
-// Responses hands over what has been recorded since the last call.
-func (c *Chrome) Responses() []Response {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	responses := c.recorded
-	c.recorded = nil
-	return responses
-}
-
-// UntilResponse returns a context that ends when Responses has something.
-// Chrome holds back calls to a page that is navigating, and the answer that
-// matters may come before the next page does.
-func (c *Chrome) UntilResponse(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.interrupt = cancel
-	if len(c.recorded) > 0 {
-		cancel()
-	}
-	return ctx, cancel
 }

@@ -137,6 +137,9 @@ func isChallenge(r chrome.Response) bool {
 // outage describes a site that is out of order. CauseSiteDown would tell the
 // caller that no password was judged.
 func (s *signIn) outage(r chrome.Response, passwordJudged bool) *site.Failure {
+	if f := s.chrome.SetupFailure(r); f != nil {
+		return f
+	}
 	f := site.Failf(session.CauseSiteDown, "the site answered %d %s", r.Status, http.StatusText(r.Status))
 	if r.Error != "" {
 		f.Reason = "the site cannot be reached: " + r.Error
