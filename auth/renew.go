@@ -3,11 +3,12 @@ package auth
 import (
 	"context"
 
+	"github.com/signedin/signedin/auth/internal/replay"
 	"github.com/signedin/signedin/internal/site"
-	"github.com/signedin/signedin/session"
 )
 
-// Renew is the site.Method for site.ByRequest.
-func (b *Browser) Renew(_ context.Context, a site.Attempt) site.Outcome {
-	return site.Outcome{Credential: a.Credential, Failure: site.Failf(session.CauseNoPassword, "no request that renews the session is known")}
+// Renew is the site.Method for site.ByRequest. It starts no browser.
+func (b *Browser) Renew(ctx context.Context, a site.Attempt) site.Outcome {
+	credential, failure := replay.Renew(ctx, a.Subject)
+	return site.Outcome{Credential: credential, Failure: failure}
 }

@@ -2,16 +2,43 @@ package auth
 
 import (
 	"context"
+	"time"
 
 	"github.com/signedin/signedin/auth/internal/betterauth"
+	"github.com/signedin/signedin/auth/internal/replay"
+	"github.com/signedin/signedin/auth/internal/signout"
 	"github.com/signedin/signedin/auth/internal/visit"
 	"github.com/signedin/signedin/internal/site"
 )
 
 // SignOut implements site.Verifier.
 func (b *Browser) SignOut(ctx context.Context, s site.Subject) (bool, error) {
-	if s.Site.CheckURL != nil {
-		return false, nil
+	if s.Recipe.Kind == site.KindBetterAuth && s.Site.LogoutURL == nil {
+		return betterauth.SignOut(ctx, visit.New(s))
 	}
-	return betterauth.SignOut(ctx, visit.New(s))
+	check := b.Check(ctx, s, s.Recipe.Kind == "")
+	if check.Failure == nil && !check.Alive && s.Recipe.Renewal != nil {
+		// The token may only have run out, and what renews it would outlive the sign-out.
+		if renewed, failure := replay.Renew(ctx, s); failure == nil {
+			s = s.Holding(renewed)
+			check = b.Check(ctx, s, false)
+		}
+	}
+	if check.Failure != nil {
+		return false, check.Failure
+	}
+	if !check.Alive {
+		return true, nil
+	}
+
+	s.Credential = s.With(check.Changes, time.Now())
+	if check.Recipe != nil {
+		s.Recipe = check.Recipe
+	}
+	if s.Recipe.Kind == site.KindBetterAuth && s.Site.LogoutURL == nil {
+		return betterauth.SignOut(ctx, visit.New(s))
+	}
+	return signout.End(ctx, s, func(ctx context.Context, c site.Credential) site.Check {
+		return b.Check(ctx, s.Holding(c), false)
+	})
 }

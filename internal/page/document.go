@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"cmp"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -20,6 +21,27 @@ type Document struct {
 	Controls []*Control
 	Forms    []*Form
 	Scripts  []string // addresses, as they are written
+	Inline   []string // the text of each script that has some
+	Data     []Field  // every data attribute
+	// PolicyNonce is the one with which its content security policy admits scripts.
+	PolicyNonce string
+}
+
+// Resolve returns the HTTP address that ref stands for in the document at base, or nil.
+func (d *Document) Resolve(base *url.URL, ref string) *url.URL {
+	ref = strings.TrimSpace(ref)
+	if ref == "" || ref[0] == '#' {
+		return nil
+	}
+	if stated, err := base.Parse(d.Base); err == nil {
+		base = stated
+	}
+	u, err := base.Parse(ref)
+	if err != nil || !strings.HasPrefix(u.Scheme, "http") {
+		return nil
+	}
+	u.Fragment, u.RawFragment, u.User = "", "", nil
+	return u
 }
 
 // Field is a name and its value.
@@ -73,9 +95,7 @@ func Parse(body []byte) *Document {
 			name, _ := tokens.TagName()
 			p.close(string(name))
 		case html.TextToken:
-			if p.control != nil && len(p.control.Label) < longestLabel {
-				p.control.Label += string(tokens.Text())
-			}
+			p.text(tokens.Text())
 		}
 	}
 }
@@ -92,12 +112,28 @@ func readTag(tokens *html.Tokenizer) *Control {
 }
 
 type parser struct {
-	doc     Document
-	form    *Form    // the one that is open
-	control *Control // the one whose label is being read
+	doc      Document
+	form     *Form    // the one that is open
+	control  *Control // the one whose label is being read
+	inScript bool
+}
+
+func (p *parser) text(text []byte) {
+	switch {
+	case p.inScript:
+		p.doc.Inline = append(p.doc.Inline, string(text))
+	case p.control != nil && len(p.control.Label) < longestLabel:
+		p.control.Label += string(bytes.TrimSpace(text))
+	}
 }
 
 func (p *parser) open(e *Control) {
+	p.inScript = e.Tag == "script"
+	for _, attribute := range e.Attributes {
+		if strings.HasPrefix(attribute.Name, "data-") || attribute.Name == "hx-headers" {
+			p.doc.Data = append(p.doc.Data, attribute)
+		}
+	}
 	switch e.Tag {
 	case "base":
 		p.doc.Base = cmp.Or(p.doc.Base, e.Attribute("href"))
@@ -106,6 +142,7 @@ func (p *parser) open(e *Control) {
 			p.doc.Metas = append(p.doc.Metas, Field{name, e.Attribute("content")})
 		}
 	case "script":
+		p.doc.PolicyNonce = cmp.Or(p.doc.PolicyNonce, e.Attribute("nonce"))
 		if src := e.Attribute("src"); src != "" {
 			p.doc.Scripts = append(p.doc.Scripts, src)
 		}
@@ -155,6 +192,7 @@ func (p *parser) input(e *Control) {
 }
 
 func (p *parser) close(tag string) {
+	p.inScript = false
 	switch tag {
 	case "form":
 		p.form = nil

@@ -2,7 +2,7 @@ package page
 
 import (
 	"bytes"
-	"strings"
+	"slices"
 
 	"github.com/signedin/signedin/session"
 )
@@ -11,37 +11,34 @@ import (
 // its successor in a later copy of that page. The place holds no token and no URL.
 func Locate(body []byte, value string) (session.Place, bool) {
 	doc := Parse(body)
-	for _, field := range doc.Metas {
-		place := session.Place{Area: session.AreaMeta, Name: field.Name}
-		if field.Value == value && Value(place, nil, body) == value {
+	for _, area := range []session.Area{session.AreaMeta, session.AreaInput} {
+		fields := doc.Metas
+		if area == session.AreaInput {
+			fields = doc.Hidden
+		}
+		i := slices.IndexFunc(fields, func(f Field) bool { return f.Value == value })
+		if i < 0 {
+			continue
+		}
+		if place := (session.Place{Area: area, Name: fields[i].Name}); Value(place, nil, body) == value {
 			return place, true
 		}
 	}
-	for _, field := range doc.Hidden {
-		place := session.Place{Area: session.AreaInput, Name: field.Name}
-		if field.Value == value && Value(place, nil, body) == value {
-			return place, true
-		}
-	}
-	for _, spelling := range []string{value, strings.ReplaceAll(value, "/", `\/`)} {
-		if before := textBefore(body, spelling, value); before != "" {
-			return session.Place{Area: session.AreaText, Name: before}, true
-		}
-	}
-	return session.Place{}, false
+	before := textBefore(Unescaped(body), value)
+	return session.Place{Area: session.AreaText, Name: before}, before != ""
 }
 
 // textBefore returns the fewest whole words that lead up to value and to nothing else.
-func textBefore(body []byte, spelling, value string) string {
+func textBefore(body []byte, value string) string {
 	const mostCopies, longest = 8, 80
 	from := 0
 	for range mostCopies {
-		at := bytes.Index(body[from:], []byte(spelling))
-		if at < 0 || spelling == "" {
+		at := bytes.Index(body[from:], []byte(value))
+		if at < 0 || value == "" {
 			break
 		}
 		at += from
-		from = at + len(spelling)
+		from = at + len(value)
 		for start := at - 1; start >= max(at-longest, 0); start-- {
 			if !startsWord(body, start) {
 				continue

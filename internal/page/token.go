@@ -87,3 +87,11 @@ func IsOneOf(name, words string) bool {
 	name = Letters(name)
 	return name != "" && strings.Contains(" "+words+" ", " "+name+" ")
 }
+
+// IsCSRFName reports whether a header, cookie or field is named like a token against forged requests.
+func IsCSRFName(name string) bool {
+	if strings.HasSuffix(Letters(name), "crumb") {
+		return !Mentions(name, "breadcrumb")
+	}
+	return Mentions(name, "csrf xsrf antiforgery requestverification requesttoken authenticitytoken")
+}

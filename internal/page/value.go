@@ -20,7 +20,7 @@ func Value(place session.Place, header http.Header, body []byte) string {
 	case session.AreaInput:
 		text = attribute(body, "input", place.Name, "value")
 	case session.AreaText:
-		text = tokenAfter(body, place.Name)
+		text = tokenAfter(Unescaped(body), place.Name)
 	case session.AreaHeader:
 		text = header.Get(place.Name)
 	case session.AreaJSON:
@@ -65,7 +65,18 @@ func tokenAfter(body []byte, before string) string {
 	if end := bytes.IndexFunc(rest, endsToken); end >= 0 {
 		rest = rest[:end]
 	}
-	return strings.ReplaceAll(string(rest), `\/`, "/") // JSON in a script may escape its slashes
+	return string(rest)
 }
 
-func endsToken(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune("\"'`<>&,;(){}[]", r) }
+// Unescaped undoes the escapes that templates and JSON put in place of a token's punctuation.
+func Unescaped(body []byte) []byte {
+	return []byte(strings.NewReplacer(
+		`\/`, "/", `\u002f`, "/", `\u002F`, "/", "&#x2F;", "/", "&#47;", "/",
+		`\u002b`, "+", `\u002B`, "+", "&#x2B;", "+", "&#43;", "+",
+		`\u003d`, "=", `\u003D`, "=", "&#x3D;", "=", "&#61;", "=", `\u002D`, "-",
+	).Replace(string(body)))
+}
+
+func endsToken(r rune) bool {
+	return r <= ' ' || r > '~' || strings.ContainsRune("\"'`<>&,;(){}[]\\", r)
+}

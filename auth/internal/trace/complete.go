@@ -2,17 +2,85 @@ package trace
 
 import (
 	"context"
+	"net/url"
+	"slices"
 
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/signout"
 	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/page"
 	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/session"
 )
 
-// Complete adds to r what the site's page does besides proving who it is.
-func Complete(_ context.Context, v *visit.Visit, seen sight.Sighting, r *site.Recipe) {
-	for _, x := range newTracer(v.Site, seen).exchanges {
-		if x.HoldsSecret && r.SignInURL == "" && !holdsToken(x.URL) {
-			r.SignInURL = address(x.URL)
+// Complete adds to r what the site's page does besides proving who it is: the
+// headers that guard writes, the sign-in's address, the sign-out, the renewal,
+// and notes for the person. v must be signed in, and seen may be empty.
+//
+// It makes at most six GETs, and none for better-auth. One that fails only leaves r with less.
+func Complete(ctx context.Context, v *visit.Visit, seen sight.Sighting, r *site.Recipe) {
+	seen.Credential = v.Credential
+	t := newTracer(v.Site, seen)
+	r.Notes = append(r.Notes, t.originNotes(seen)...)
+	if x, found := t.signIn(); found && r.SignInURL == "" {
+		r.SignInURL = routeOf(x.URL)
+	}
+
+	rd := newReader(v, t, seen)
+	if r.Kind == site.KindBetterAuth {
+		rd.left = 0
+	}
+	r.Headers = slices.Concat(r.Headers, rd.guards(ctx, r.Headers))
+	if r.Kind == site.KindBetterAuth {
+		return
+	}
+	if renewal, _ := t.renewal(r); renewal != nil {
+		r.Renewal = renewal
+	}
+	rd.learnSignOut(ctx, seen, r)
+}
+
+// routeOf returns u with only the part of its query that names a route.
+func routeOf(u *url.URL) string {
+	route := *u
+	query := u.Query()
+	for key, values := range query {
+		namesRoute := page.IsOneOf(key, "route action do act op page module controller title task view r")
+		if !namesRoute || page.LooksRandom(values[0]) {
+			delete(query, key)
 		}
+	}
+	route.RawQuery = query.Encode()
+	if holdsToken(&route) {
+		return ""
+	}
+	return session.Origin(u) + route.RequestURI()
+}
+
+func (rd *reader) learnSignOut(ctx context.Context, seen sight.Sighting, r *site.Recipe) {
+	var shown []site.Request
+	for _, p := range rd.pages {
+		if requests, found := signout.Shown(rd.site, p.url, p.body); found && r.SignOutPage == "" {
+			shown, r.SignOutPage = requests, address(p.url)
+		}
+	}
+	if r.SignOutPage == "" && seen.URL != nil {
+		shown, _ = signout.Shown(rd.site, seen.URL, seen.HTML)
+	}
+
+	clues := signout.Clues{Site: rd.site, Recipe: r}
+	for _, x := range rd.exchanges {
+		clues.Visited = append(clues.Visited, x.URL)
+	}
+	if r.SignOutPage == "" {
+		clues.Scripts = rd.scripts(ctx)
+		for _, p := range rd.pages {
+			clues.Scripts = append(clues.Scripts, p.doc.Inline...)
+		}
+		shown = append(shown, signout.Guess(clues)...)
+	}
+	r.SignOut, r.OtherSignOuts = nil, nil
+	if len(shown) > 0 {
+		r.SignOut, r.OtherSignOuts = &shown[0], shown[1:]
 	}
 }

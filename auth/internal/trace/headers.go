@@ -47,16 +47,45 @@ func Memory(r *site.Recipe, seen sight.Sighting) session.Storage {
 	var items []session.Item
 	for _, h := range r.Headers {
 		i := slices.IndexFunc(usages, func(u usage) bool { return u.origin == h.Origin && strings.EqualFold(u.name, h.Name) })
-		if i < 0 || !isWholeHeader(h.From.Area) {
-			continue
+		item := session.Item{Origin: h.Origin, Area: session.AreaMemory}
+		if i >= 0 {
+			item = t.remembered(usages[i])
+		} else if h.Name == "Authorization" && seen.Settled {
+			item.Value = t.bearerOfSignIn()
 		}
-		item := t.remembered(usages[i])
 		item.Key = h.From.Name
-		if item.Area == h.From.Area {
+		if item.Area == h.From.Area && item.Value != "" {
 			items = append(items, item)
 		}
 	}
 	return session.NewStorage(items...)
+}
+
+// bearerOfSignIn returns the header that the sign-in's answer calls for, or "".
+func (t *tracer) bearerOfSignIn() string {
+	signIn, _ := t.signIn()
+	for _, leaf := range page.Leaves(string(signIn.Body)) {
+		if page.IsOneOf(page.Key(leaf.Field), "accesstoken access token jwt") && len(leaf.Value) >= shortestToken {
+			return "Bearer " + t.successor(leaf.Value)
+		}
+	}
+	return ""
+}
+
+// signIn returns the request that carried the password. Where a person typed that, its fields tell.
+func (t *tracer) signIn() (sight.Exchange, bool) {
+	var found []sight.Exchange
+	for _, x := range t.exchanges {
+		byHand := isWrite(x) && page.Mentions(string(x.SentBody), "passw pwd") && !isRenewal(x)
+		if x.HoldsSecret || byHand {
+			found = append(found, x)
+		}
+	}
+	if found == nil {
+		return sight.Exchange{}, false
+	}
+	accepted := func(x sight.Exchange) bool { return x.Status < http.StatusBadRequest }
+	return found[max(slices.IndexFunc(found, accepted), 0)], true
 }
 
 func isWholeHeader(area session.Area) bool {
@@ -177,16 +206,19 @@ func (t *tracer) fromAnswer(u usage) (session.Header, bool) {
 	}
 	sources := slices.DeleteFunc(slices.Clone(t.exchanges), func(x sight.Exchange) bool {
 		// The page of the sign-in form is not there for a member, and a route that wants the value cannot give it.
-		guestPage := x.BeforeSecret && isHTML(x.Header)
-		return guestPage || x.HoldsSecret || t.sendsUnheld(x, u.name)
+		guestPage := x.BeforeSecret && isHTML(x.Header) && !t.staysInView(x)
+		return guestPage || x.HoldsSecret || page.LooksRandom(x.Sent.Get(u.name))
 	})
 	place, found := t.findFetched(token, sources)
 	return session.Header{Name: u.name, Prefix: prefix, From: place, Origin: u.origin}, found
 }
 
-func (t *tracer) sendsUnheld(x sight.Exchange, name string) bool {
-	sent := x.Sent.Get(name)
-	return !isBlank(sent) && page.LooksRandom(sent)
+// staysInView reports whether x is the app's own page, which signed in without loading another.
+func (t *tracer) staysInView(x sight.Exchange) bool {
+	if t.at != nil && address(x.URL) == address(t.at) {
+		return true
+	}
+	return address(x.URL) == address(t.site.URL)
 }
 
 // otherTokens returns a header for each part of the site that got another stored token than usual does.

@@ -8,16 +8,10 @@ import (
 	"github.com/signedin/signedin/internal/page"
 )
 
-// isCSRFName reports whether a header, cookie or field is named like a token against forged requests.
-func isCSRFName(name string) bool {
-	return page.Mentions(name, "csrf xsrf antiforgery requestverification requesttoken authenticitytoken") ||
-		strings.HasSuffix(page.Letters(name), "crumb") && !page.Mentions(name, "breadcrumb")
-}
-
 func isNonceName(name string) bool { return strings.HasSuffix(page.Letters(name), "nonce") }
 
 // guardsWrites reports whether a header is named like one that a site asks of writes alone.
-func guardsWrites(name string) bool { return isCSRFName(name) || isNonceName(name) }
+func guardsWrites(name string) bool { return page.IsCSRFName(name) || isNonceName(name) }
 
 func isCredentialName(name string) bool {
 	if guardsWrites(name) || page.IsOneOf(name, "sid xsid key xkey") {
@@ -37,7 +31,7 @@ func isIgnored(name string) bool {
 	const standard = "cookie host origin referer useragent cachecontrol pragma expires range priority dnt connection " +
 		"upgrade upgradeinsecurerequests te prefer purpose lasteventid date dpop b rsc xhttpmethodoverride"
 	const incidental = "trace baggage span requestid correlation idempoten newrelic datadog sentry posthog telemetry " +
-		"version revision build time locale language captcha signature socket"
+		"version revision build time locale language captcha signature socket passw otp"
 	return page.IsOneOf(name, standard) || page.Mentions(name, incidental)
 }
 

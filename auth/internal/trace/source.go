@@ -36,11 +36,13 @@ type tracer struct {
 	site      *site.Site
 	jar       session.Jar
 	exchanges []sight.Exchange // those with the site's own origins
+	at        *url.URL         // where the browser is; it may be nil
 	held      []heldValue      // storage first, and then cookies
+	memory    []heldValue
 }
 
 func newTracer(s *site.Site, seen sight.Sighting) *tracer {
-	t := &tracer{site: s, jar: seen.Credential.Jar.Filter(s.Owns)}
+	t := &tracer{site: s, at: seen.URL, jar: seen.Credential.Jar.Filter(s.Owns)}
 	for _, x := range seen.Exchanges {
 		if x.URL != nil && s.Covers(x.URL) && x.Method != http.MethodOptions {
 			t.exchanges = append(t.exchanges, x)
@@ -53,11 +55,18 @@ func newTracer(s *site.Site, seen sight.Sighting) *tracer {
 			}
 		}
 	}
+	for _, item := range seen.Credential.Storage.Items() {
+		if item.Area == session.AreaMemory {
+			t.memory = append(t.memory, heldValue{headerOf(item).From, item.Value})
+		}
+	}
 	for _, c := range t.jar.Cookies() {
 		place := session.Place{Area: session.AreaCookie, Name: c.Name, Unescape: true}
 		t.hold(place, place.Extract(c.Value))
-		place.Unescape = false
-		t.hold(place, c.Value)
+		if place.Extract(c.Value) != c.Value {
+			place.Unescape = false
+			t.hold(place, c.Value)
+		}
 	}
 	return t
 }
@@ -189,7 +198,7 @@ func isRenewal(x sight.Exchange) bool {
 	if x.Document || x.HoldsSecret {
 		return false
 	}
-	asksForToken := page.Mentions(x.URL.Path, "token auth session")
+	asksForToken := page.Mentions(x.URL.Path, "token auth session graphql")
 	return isRenewalRoute(x.URL) || asksForToken && page.Mentions(string(x.SentBody), "refreshtoken")
 }
 

@@ -1,0 +1,161 @@
+package signout
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/page"
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/session"
+)
+
+const (
+	mostOffers = 4
+	formType   = "application/x-www-form-urlencoded"
+)
+
+// offer is a control on a page that may sign out.
+type offer struct {
+	method string
+	url    *url.URL
+	fields url.Values // of its form; nil if it has none
+	signs  int        // how sure that is
+}
+
+// Shown reports whether the page at u shows a way to sign out, and returns those
+// that have an address of their own, less their tokens.
+func Shown(s *site.Site, u *url.URL, body []byte) (requests []site.Request, found bool) {
+	offers := offersIn(s, u, page.Parse(body), false)
+	for _, o := range offers {
+		route := url.URL{Path: o.url.Path, RawPath: o.url.RawPath}
+		if !isNamedByPath(o.url) {
+			route.RawQuery = namingQuery(o.url).Encode()
+		}
+		// Without a name in it, the address may be a page's too, unless the method sets it apart.
+		isDistinct := IsNamed(o.url) || o.fields == nil && o.url.RawQuery == ""
+		if isDistinct && !page.LooksRandom(route.Path) {
+			requests = add(requests, site.Request{Method: o.method, URL: session.Origin(o.url) + route.RequestURI()})
+		}
+	}
+	return requests, len(offers) > 0
+}
+
+func add(requests []site.Request, r site.Request) []site.Request {
+	if slices.ContainsFunc(requests, func(old site.Request) bool { return old.URL == r.URL && old.Body == r.Body }) {
+		return requests
+	}
+	return append(requests, r)
+}
+
+// offersIn returns the surest ways to sign out that the page at u shows. On a page that
+// asks whether to sign out, the form that it sends back to itself is one, whatever its label.
+func offersIn(s *site.Site, u *url.URL, doc *page.Document, confirming bool) []offer {
+	var offers []offer
+	for _, c := range doc.Controls {
+		o := offerOf(c, u, doc)
+		if o.url == nil || !s.Covers(o.url) || doesTooMuch(c, o) {
+			continue
+		}
+		label := cmp.Or(page.Letters(c.Label), c.Attribute("aria-label", "title"))
+		if page.IsOneOf(label, labelWords) || c.Form != nil && page.IsOneOf(c.Attribute("name"), routeWords) {
+			o.signs++
+		}
+		confirms := confirming && c.Form != nil && o.method != http.MethodGet && o.url.Path == u.Path
+		if IsNamed(o.url) || confirms {
+			o.signs += 2
+		}
+		if o.signs > 0 {
+			offers = append(offers, o)
+		}
+	}
+	// A script may send a form that has no button.
+	for _, form := range doc.Forms {
+		o := offerOf(&page.Control{Form: form}, u, doc)
+		if o.url != nil && s.Covers(o.url) && isNamedByPath(o.url) && !doesTooMuch(&page.Control{Form: form}, o) {
+			o.signs = 2
+			offers = append(offers, o)
+		}
+	}
+	slices.SortStableFunc(offers, func(a, b offer) int { return b.signs - a.signs })
+	return offers[:min(len(offers), mostOffers)]
+}
+
+func doesTooMuch(c *page.Control, o offer) bool {
+	if c.Form != nil && c.Form.AsksForInput || namesAnother(o.url) {
+		return true
+	}
+	words := c.Label + " " + c.Attribute("name") + " " + c.Attribute("value") + " " + o.url.Path
+	return page.Mentions(words, tooMuchWords) || page.IsOneOf(c.Label, "cancel no") || o.url.Query().Has("all")
+}
+
+func offerOf(c *page.Control, u *url.URL, doc *page.Document) offer {
+	o := offer{method: http.MethodGet, url: doc.Resolve(u, c.Attribute(page.AddressAttributes()...))}
+	switch stated := strings.ToUpper(c.Attribute("data-method", "data-turbo-method", "formmethod")); {
+	case stated == http.MethodDelete, c.Attribute("hx-delete") != "":
+		o.method = http.MethodDelete
+	case stated == http.MethodPost, c.Attribute("hx-post") != "":
+		o.method = http.MethodPost
+	case c.Form != nil && c.Form.Method == http.MethodPost:
+		o.method = http.MethodPost
+	case c.Attribute("data-url") != "" && o.url != nil && isOnlySignOut(o.url):
+		o.method = http.MethodPost // it is no plain link for a reason
+	}
+	if c.Form == nil {
+		return o
+	}
+
+	o.fields = url.Values{}
+	const mostFields = 50
+	for _, field := range c.Form.Hidden[:min(len(c.Form.Hidden), mostFields)] {
+		o.fields.Add(field.Name, field.Value)
+	}
+	if name := c.Attribute("name"); name != "" {
+		o.fields.Add(name, c.Attribute("value"))
+	}
+	if o.url == nil && c.Form.Action == "" {
+		o.url = u
+	} else if o.url == nil {
+		o.url = doc.Resolve(u, c.Form.Action)
+	}
+	return o
+}
+
+// request is what a browser would send. tokens go with a write that has no form.
+func (o offer) request(tokens url.Values) visit.Request {
+	r := visit.Request{Method: o.method, URL: o.url, Header: http.Header{"Accept": {"text/html, */*;q=0.8"}}}
+	switch {
+	case o.method == http.MethodGet && len(o.fields) > 0:
+		withFields := *o.url
+		withFields.RawQuery = o.fields.Encode()
+		r.URL = &withFields
+	case o.method == http.MethodGet:
+	case o.fields != nil:
+		r.Header.Set("Content-Type", formType)
+		r.Body = []byte(o.fields.Encode())
+	case len(tokens) > 0:
+		r.Header.Set("Content-Type", formType)
+		r.Body = []byte(tokens.Encode())
+	default:
+		r.Header, r.Body = http.Header{"Content-Type": {"application/json"}}, []byte("{}")
+	}
+	return r
+}
+
+// tokensIn returns the fields with which a page's forms prove where they come from.
+func tokensIn(doc *page.Document) url.Values {
+	tokens := url.Values{}
+	for _, field := range doc.Hidden {
+		isToken := page.IsCSRFName(field.Name) || page.IsOneOf(field.Name, "token formtoken")
+		if isToken && field.Value != "" && !tokens.Has(field.Name) {
+			tokens.Set(field.Name, field.Value)
+		}
+	}
+	if name := page.Find(doc.Metas, "csrf-param"); name != "" {
+		tokens.Set(name, page.Find(doc.Metas, "csrf-token"))
+	}
+	return tokens
+}

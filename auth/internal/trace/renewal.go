@@ -1,0 +1,101 @@
+package trace
+
+import (
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/internal/page"
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/session"
+)
+
+// WithRenewal returns r with the renewal that the page was seen to make, or nil
+// if that adds nothing. A page often renews only on a later visit.
+func WithRenewal(s *site.Site, r *site.Recipe, seen sight.Sighting) *site.Recipe {
+	renewal, worked := newTracer(s, seen).renewal(r)
+	if !worked || r.Kind != site.KindProbe || reflect.DeepEqual(renewal, r.Renewal) {
+		return nil
+	}
+	next := *r
+	next.Renewal = renewal
+	return &next
+}
+
+// renewal returns the request with which the page renews its session, and whether it was seen
+// to work. One that was refused before the sign-in is taken to answer as the sign-in did.
+func (t *tracer) renewal(r *site.Recipe) (request *site.Request, worked bool) {
+	signIn, _ := t.signIn()
+	var refused *site.Request
+	for _, x := range slices.Backward(t.exchanges) {
+		// Any other write that sets the cookie, as all do on some sites, must not be repeated.
+		mayRenew := isRenewal(x) || isWrite(x) && page.Mentions(x.URL.Path, "auth token session")
+		if !mayRenew || x.Document || x.HoldsSecret || holdsToken(x.URL) {
+			continue
+		}
+		results := t.results(x)
+		setsCookie := isRenewal(x) && t.setsCarrier(x, r)
+		if succeeded(x) && (setsCookie || fillsCarrier(results, r)) {
+			if request = t.template(x, results, r); request != nil {
+				return request, true
+			}
+		}
+		if x.Status/100 == 4 && x.Status != http.StatusNotFound && isRenewalRoute(x.URL) && refused == nil {
+			refused = t.template(x, t.results(signIn), r)
+		}
+	}
+	return refused, false
+}
+
+func (t *tracer) setsCarrier(x sight.Exchange, r *site.Recipe) bool {
+	// A browser may keep Set-Cookie from those who watch its traffic.
+	isCookie := func(p session.Place) bool { return p.Area == session.AreaCookie }
+	return isRenewalRoute(x.URL) && slices.ContainsFunc(r.Carriers, isCookie) || slices.ContainsFunc(
+		x.Header["Set-Cookie"], func(line string) bool {
+			return slices.ContainsFunc(r.Carriers, func(p session.Place) bool { return strings.HasPrefix(line, p.Name+"=") })
+		})
+}
+
+func fillsCarrier(results []site.Result, r *site.Recipe) bool {
+	return slices.ContainsFunc(results, func(result site.Result) bool {
+		return slices.ContainsFunc(r.Carriers, func(p session.Place) bool {
+			return p.Area == result.To.Area && p.Name == result.To.Name
+		})
+	})
+}
+
+// results returns where the page put the tokens in x's answer, and their expiry.
+func (t *tracer) results(x sight.Exchange) []site.Result {
+	var given []heldValue
+	for _, leaf := range page.Leaves(string(x.Body)) {
+		given = append(given, heldValue{session.Place{Area: session.AreaJSON, Field: leaf.Field}, leaf.Value})
+	}
+	for _, name := range slices.Sorted(maps.Keys(x.Header)) {
+		_, value := splitScheme(x.Header.Get(name))
+		if isCredentialName(name) {
+			given = append(given, heldValue{session.Place{Area: session.AreaHeader, Name: name}, value})
+		}
+	}
+	var results []site.Result
+	for _, g := range given {
+		named := isCredentialName(g.place.Name+g.place.Field) || page.Mentions(page.Key(g.place.Field), "access refresh expir")
+		if len(g.value) < shortestToken || !named && page.Expiry(g.value).IsZero() {
+			continue
+		}
+		for _, h := range slices.Concat(t.held, t.memory) {
+			prefix, value := splitScheme(h.value)
+			if value == g.value && !t.isSetBySite(h.place) && !strings.Contains(h.place.Name+h.place.Field, value) {
+				results = append(results, site.Result{From: g.place, Prefix: prefix, To: h.place})
+			}
+		}
+	}
+	return results
+}
+
+// isSetBySite reports whether a place is a cookie that no script could have written.
+func (t *tracer) isSetBySite(place session.Place) bool {
+	return slices.ContainsFunc(t.jar.Cookies(), func(c session.Cookie) bool { return c.HTTPOnly && place.HoldsCookie(c) })
+}
