@@ -36,6 +36,31 @@ func TestFormat1(t *testing.T) {
 	}
 }
 
+// The end-to-end tests had the program itself write this store, and run the daemon on it.
+func TestStoreThatTheFirstReleaseWrote(t *testing.T) {
+	got := contentsOf(t, fixtureOf(t, "0.1.0").open(t))
+	notes := got.Records["notes"]
+	if token, _ := notes.Live.Jar.Get("sid"); token.Value != "notes" || !notes.Live.Exists() {
+		t.Errorf("notes is %+v", notes)
+	}
+	if len(got.Grants) != 1 || got.Grants[0].URL != "http://127.0.0.1:28417" {
+		t.Errorf("the grants are %+v", got.Grants)
+	}
+	if len(got.Claims) != 2 || !got.Claims["notes"].Inherited || !got.Claims["nothing_lasts"].Inherited {
+		t.Errorf("only the sites that signed in may inherit sinks: %+v", got.Claims)
+	}
+	delete(got.Records, "notes")
+	for name := range got.Records { // each is named after its stop
+		stops := got.Accounts[site.Unclaimed(name)].Stops
+		if len(stops) != 1 || string(stops[0].Cause) != name || stops[0].Fingerprint == "" {
+			t.Errorf("the stops of %s are %+v", name, stops)
+		}
+	}
+	if len(got.Records) != 8 {
+		t.Errorf("%d stopped sites came through", len(got.Records))
+	}
+}
+
 // migratorEnv turns the test binary into a process that opens the store in the folder it names.
 const migratorEnv = "STORE_TEST_MIGRATOR"
 

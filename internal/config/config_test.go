@@ -149,6 +149,8 @@ func TestLoadKeepsGoodFilesApartFromBad(t *testing.T) {
 
 func FuzzSiteFile(f *testing.F) {
 	f.Add(whole)
+	f.Add(headers)
+	f.Add("url='https://a.test'\ntrust_for=0\nschedule='0 0 * * 1-7/2'")
 	f.Add("url='https://a.test'\nschedule='CRON_TZ=UTC\t@every 1s'")
 	f.Fuzz(func(t *testing.T, text string) {
 		site, err := Parse("notes", "/sites/notes.toml", []byte(text))
