@@ -1,6 +1,7 @@
 package auth_test
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/http/httptest"
@@ -32,13 +33,17 @@ type trial struct {
 	site    *testsite.Site
 	browser *auth.Browser
 	charges atomic.Int32
+	visits  bool         // the attempt is a visit
+	outcome site.Outcome // of the last attempt
+	steps   []string     // that it noted
 }
 
 func newTrialAt(t testing.TB, config *site.Site) *trial {
 	testsite.NeedBrowser(t)
 	tr := &trial{browser: &auth.Browser{WorkDir: t.TempDir(), Screenshots: filepath.Join(t.TempDir(), "screenshots")}}
 	tr.Attempt = site.Attempt{
-		Subject: site.Subject{Site: config, Recipe: &site.Recipe{}}, Note: func(string) {}, Password: session.NewSecret(testsite.DefaultPassword),
+		Subject: site.Subject{Site: config, Recipe: &site.Recipe{}}, Password: session.NewSecret(testsite.DefaultPassword),
+		Note:   func(step string) { tr.steps = append(tr.steps, step) },
 		Charge: func(context.Context) error { tr.charges.Add(1); return nil },
 	}
 	return tr
@@ -66,12 +71,20 @@ func newTrial(t testing.TB, site *testsite.Site) *trial {
 
 func (tr *trial) at(path string) *url.URL { return tr.Site.URL.ResolveReference(&url.URL{Path: path}) }
 
-// run signs in, and holds every attempt to leaving nothing behind.
+// run makes an attempt, and keeps the recipe for the next as the daemon would.
+// It holds every attempt to leaving nothing behind.
 func (tr *trial) run(ctx context.Context, t testing.TB) (session.Jar, *site.Failure) {
 	t.Helper()
-	outcome := tr.browser.SignIn(ctx, tr.Attempt)
+	method := tr.browser.SignIn
+	if tr.visits {
+		method = tr.browser.Visit
+	}
+	tr.steps = nil
+	tr.outcome = method(ctx, tr.Attempt)
+	t.Logf("steps: %q", tr.steps)
+	tr.Recipe = cmp.Or(tr.outcome.Recipe, tr.Recipe)
 	expectNothingLeft(t, tr.browser.WorkDir)
-	return outcome.Credential.Jar, outcome.Failure
+	return tr.outcome.Credential.Jar, tr.outcome.Failure
 }
 
 func (tr *trial) succeed(t testing.TB) session.Jar {
@@ -80,7 +93,7 @@ func (tr *trial) succeed(t testing.TB) session.Jar {
 	if f != nil {
 		t.Fatalf("sign-in failed: %s: %s", f.Cause, f.Reason)
 	}
-	if check := tr.browser.Check(t.Context(), tr.Holding(site.Credential{Jar: jar}), true); !check.Alive {
+	if check := tr.browser.Check(t.Context(), tr.Holding(tr.outcome.Credential), true); !check.Alive {
 		t.Fatalf("the cookies are no session: %v", check.Failure)
 	}
 	return jar

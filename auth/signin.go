@@ -1,8 +1,10 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/form"
@@ -10,21 +12,63 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// SignIn is the site.Method for site.ByPassword. It runs one headless Chrome.
+// SignIn is the site.Method for site.ByPassword. It runs one headless Chrome,
+// and begins as a visit does: the password is typed only if the site asks for it.
 func (b *Browser) SignIn(ctx context.Context, a site.Attempt) site.Outcome {
-	judge := b.judge(a.Subject)
-	a.Credential = a.WithoutSession(time.Now()).Kept(a.Site)
+	seed := a.WithoutSession(time.Now())
+	if !a.Live {
+		seed.Storage = a.Storage // A refresh token may share an item with the dead one.
+	}
+	return b.drive(ctx, a, seed, form.Options{Screenshot: b.ScreenshotPath(a.Site.Name)})
+}
+
+// Visit is the site.Method for site.ByVisit. It runs up to two headless
+// Chromes, one after the other.
+func (b *Browser) Visit(ctx context.Context, a site.Attempt) site.Outcome {
+	// Nothing on a better-auth site's page renews more than a check does.
+	if a.Recipe.Kind == site.KindBetterAuth && len(a.Site.LoginOrigins) == 0 {
+		failure := site.Failf(session.CauseNoPassword, "the site asks for a password")
+		return site.Outcome{Credential: a.Credential, Failure: failure}
+	}
+	options := form.Options{TypesNothing: true}
+	first := b.drive(ctx, a, a.Credential, options)
+	if !a.Live || first.Failure != nil {
+		return first
+	}
+
+	after := a
+	after.Credential, after.Recipe = first.Credential, cmp.Or(first.Recipe, a.Recipe)
+	renewed := !slices.Equal(after.CarrierValues(), after.Holding(a.Credential).CarrierValues())
+	if renewed || !holdsProviderCookies(after.Subject) {
+		return first
+	}
+	// The app has no cause to ask its provider while its own session works.
+	second := b.drive(ctx, after, after.WithoutSession(time.Now()), options)
+	if second.Failure == nil {
+		second.Recipe = cmp.Or(second.Recipe, first.Recipe)
+		return second
+	}
+	first.Credential = after.Holding(second.Credential).Unlent().Over(first.Credential)
+	first.Proof = nil // It is no longer fresh.
+	return first
+}
+
+func holdsProviderCookies(s site.Subject) bool {
+	return slices.ContainsFunc(s.Jar.Cookies(), func(c session.Cookie) bool {
+		return slices.ContainsFunc(s.Site.LoginOrigins, c.BelongsTo)
+	})
+}
+
+// drive makes the attempt in a Chrome that starts with seed.
+func (b *Browser) drive(ctx context.Context, a site.Attempt, seed site.Credential, options form.Options) site.Outcome {
+	options.Judge, options.Log = b.judge(a.Subject), b.log()
+	a.Credential = seed.Kept(a.Site)
 	c, failure := b.startHeadless(ctx, a.Subject)
 	if failure != nil {
 		return site.Outcome{Credential: a.Credential, Failure: failure}
 	}
 	defer c.close()
-	return form.SignIn(ctx, c.Chrome, a, form.Options{Judge: judge, Screenshot: b.ScreenshotPath(a.Site.Name), Log: b.log()})
-}
-
-// Visit is the site.Method for site.ByVisit.
-func (b *Browser) Visit(_ context.Context, a site.Attempt) site.Outcome {
-	return site.Outcome{Credential: a.Credential, Failure: site.Failf(session.CauseNoPassword, "the site asks for a password")}
+	return form.Drive(ctx, c.Chrome, a, options)
 }
 
 // ScreenshotPath is where the picture of a site's last failure is, or "" if none is taken.

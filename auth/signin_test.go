@@ -69,6 +69,7 @@ func TestSeedSurvivesAFailedAttempt(t *testing.T) {
 		{Name: "c", Value: "1", Domain: "127.0.0.1", HostOnly: true, Path: "/", Secure: true, SameSite: session.SameSiteNone, Partition: "http://127.0.0.1"},
 		{Name: "d", Value: "2", Domain: "sso.test", Path: "/"},
 	}
+	tr.Site.TokenCookie = "sid" // With no carrier known, none of the site's cookies would be seeded.
 	tr.Site.LoginOrigins = []*url.URL{{Scheme: "https", Host: "id.sso.test"}}
 	tooLarge := session.Cookie{Name: "big", Value: strings.Repeat("x", 5000), Domain: "127.0.0.1", HostOnly: true, Path: "/"}
 	foreign := session.Cookie{Name: "e", Value: "3", Domain: "other.test", Path: "/"}
@@ -125,11 +126,12 @@ func TestSelectorsOverrideEveryStep(t *testing.T) {
 	}
 }
 
-// The first answer to a sign-in is all that is waited for.
 func TestSignInDoesNotWaitForTheNextPage(t *testing.T) {
 	site := testsite.Start(t, testsite.Options{})
+	tr := newTrial(t, site)
+	tr.succeed(t)
 	site.Handle("/welcome", http.HandlerFunc(hang))
-	newTrial(t, site).succeed(t)
+	tr.succeed(t)
 }
 
 func TestGuestSessionIsNoSignIn(t *testing.T) {
@@ -147,7 +149,7 @@ func TestGuestSessionIsNoSignIn(t *testing.T) {
 
 func BenchmarkSignIn(b *testing.B) {
 	tr := newTrial(b, testsite.Start(b, testsite.Options{}))
-	tr.Site.LoginURL = tr.at("/login")
+	tr.succeed(b)
 	for b.Loop() {
 		if err := tr.browser.SignIn(b.Context(), tr.Attempt).Failure; err != nil {
 			b.Fatal(err)

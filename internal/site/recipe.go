@@ -37,6 +37,8 @@ type Recipe struct {
 
 	// FormURL is the page that showed the form, or the button that led to it.
 	FormURL string `json:"form_url,omitempty"`
+	// Arrival is how the last sign-in that was watched to its end ended.
+	Arrival *Arrival `json:"arrival,omitempty"`
 	// LoginURL is where the site redirects strangers, with only the part of the
 	// query that names that page. It is empty if members are sent there too.
 	LoginURL string `json:"login_url,omitempty"`
@@ -60,4 +62,15 @@ type Recipe struct {
 // Probe is a request that a member and a stranger get different answers to.
 type Probe struct {
 	URL string `json:"url"`
+}
+
+// Arrival describes the end of a sign-in, so that the next need not wait for the page to load.
+type Arrival struct {
+	// Page is a digest of the route and the title of the page that follows the
+	// form. It is empty where the form stays in view.
+	Page string `json:"page,omitempty"`
+	// Calls are the writes with which the page completes a sign-in, each as "POST /path".
+	Calls []string `json:"calls,omitempty"`
+	// Rotates is set where a check replaces a carrier, so that none may overlap the page's requests.
+	Rotates bool `json:"rotates,omitempty"`
 }

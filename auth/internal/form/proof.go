@@ -1,97 +1,226 @@
 package form
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/signedin/signedin/auth/internal/betterauth"
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
-// maxProofChecks keeps one attempt well clear of a site's rate limit.
-const maxProofChecks = 12
+// These keep one attempt well clear of a site's rate limit. They count from the last form that was sent.
+const (
+	maxQuickChecks   = 6
+	maxSettledChecks = 3
+)
 
-// proof follows the browser's cookies, to tell when they hold a new session.
+// proof follows what the browser holds, and what the judge has said of it.
 type proof struct {
-	site     *site.Site
-	jar      session.Jar // as last read
-	before   session.Jar // as they were when the form was last submitted
-	accepted bool        // better-auth has said that the password is right
+	held    site.Credential // as last read
+	before  site.Credential // when the last form was sent
+	outside session.Storage // what the judge has added that no browser holds
 
-	checks    int
-	checked   session.Jar // what the last check was made with
-	checkedAt time.Time
-	answered  int  // Status.Answered at that time
-	unclear   bool // the last check had no outcome
+	verdict  *site.Check // the last one
+	recipe   *site.Recipe
+	rotates  bool          // a check has replaced a carrier
+	carriers []string      // that the verdict is of, or else those of before
+	judged   moment        // when the page was last judged at rest
+	arrival  *site.Arrival // the page as it was then
+
+	quick, settled int
 }
 
-func (p *proof) read(ctx context.Context, c *chrome.Chrome) {
-	if jar, err := c.Cookies(ctx); err == nil {
-		p.jar = jar.Filter(p.site.Keeps)
+// moment tells one state of the browser from another.
+type moment struct {
+	frame    chrome.Frame
+	route    string
+	carriers string
+	answered bool
+}
+
+func (d *driver) moment() moment {
+	return moment{d.view.top.frame, d.view.top.route(), strings.Join(d.carriers(), "\n"), d.answer.came}
+}
+
+func (d *driver) readCredential(ctx context.Context) {
+	if held, err := d.chrome.Credential(ctx); err == nil {
+		held.Storage = held.Storage.Merge(d.proof.outside)
+		d.proof.held = held.Kept(d.Site)
 	}
 }
 
-func (p *proof) restart() { p.before = p.jar }
-
-// Differ reports whether the cookies that the site is sent Differ in more than their expiry.
-func Differ(site *site.Site, a, b session.Jar) bool {
-	return !slices.EqualFunc(a.Filter(site.Owns).Cookies(), b.Filter(site.Owns).Cookies(),
-		func(a, b session.Cookie) bool { return a.Name == b.Name && a.Value == b.Value })
+// restartProof forgets what was said of the browser before a form is sent.
+func (d *driver) restartProof() {
+	d.proof = proof{held: d.proof.held, before: d.proof.held, carriers: d.carriers()}
 }
 
-// NewToken reports whether jar has a session cookie, known by name or shape, that old lacks.
-func NewToken(site *site.Site, jar, old session.Jar) bool {
-	jar = jar.Filter(site.Owns)
-	name := site.TokenCookie
-	if name == "" {
-		name = betterauth.TokenCookie(jar, "")
+func (d *driver) recipe() *site.Recipe { return cmp.Or(d.proof.recipe, d.Recipe) }
+
+func (d *driver) carriers() []string {
+	return site.Subject{Site: d.Site, Recipe: d.recipe(), Credential: d.proof.held}.CarrierValues()
+}
+
+// recipeFits reports whether the judge can say without learning.
+func (d *driver) recipeFits() bool { return d.Recipe.Kind != "" && d.Recipe.Basis == d.Site.Basis() }
+
+func (d *driver) isAlive() bool {
+	v := d.proof.verdict
+	return v != nil && v.Alive && v.Failure == nil
+}
+
+// isSignedIn asks the judge if that is due, and reports whether the attempt has
+// succeeded. The view is stale unless fresh is set.
+func (d *driver) isSignedIn(ctx context.Context, fresh bool) bool {
+	if !d.couldBeMember() {
+		return false
 	}
-	token, ok := jar.Get(name)
-	previous, _ := old.Get(name)
-	return ok && name != "" && token.Value != "" && token.Value != previous.Value
-}
-
-// signedIn reads the cookies and reports whether they are a new session. With
-// last set, the attempt is about to be given up, which is worth one more check.
-func (s *signIn) signedIn(ctx context.Context, last bool) bool {
-	p := &s.proof
-	p.read(ctx, s.chrome)
-	sent, betterAuth := s.survey.PasswordSent, s.Site.CheckURL == nil
-	fresh := NewToken(s.Site, p.jar, p.before)
-	if betterAuth && sent && fresh && (p.accepted || s.judged && s.Site.TokenCookie == "") {
+	d.readCredential(ctx)
+	if d.quickCheckIsDue(fresh) {
+		d.proof.quick++
+		d.askJudge(ctx, sight.Sighting{Credential: d.proof.held, Exchanges: d.chrome.Exchanges()})
+	}
+	proven := d.isAlive() && d.isOurAccount() && slices.Equal(d.carriers(), d.proof.carriers)
+	if proven && d.hasArrived(fresh) {
 		return true
 	}
+	if !fresh || !d.showsMembersPage() || !d.atRest() {
+		return false
+	}
+	if proven {
+		d.proof.arrival = d.arrival()
+		return true
+	}
+	if d.settledCheckIsDue() {
+		d.judgeAtRest(ctx)
+		return d.isAlive() && d.isOurAccount()
+	}
+	return false
+}
 
-	changed := Differ(s.Site, p.jar, p.checked)
-	var due bool
-	switch {
-	case p.jar.Filter(s.Site.Owns).Len() == 0:
-	case last:
-		due = changed || !betterAuth && sent
-	case p.checks >= maxProofChecks:
-	case betterAuth:
-		due = fresh && changed
-	case !sent: // a sign-in provider may remember the person
-		due = changed && s.view.Step == "" && p.checks < maxProofChecks/2
-	case !s.status.Posting || s.judged:
-		// Some sites promote the session that a visitor already has.
-		due = changed && Differ(s.Site, p.jar, p.before) ||
-			!p.unclear && s.status.Answered != p.answered && !s.unsent() && time.Since(p.checkedAt) > shortCalm
-	}
-	if due {
-		check := s.Judge(ctx, sight.Sighting{Credential: site.Credential{Jar: p.jar}})
-		p.checks++
-		p.checked, p.checkedAt, p.answered, p.unclear = p.jar, time.Now(), s.status.Answered, check.Failure != nil
-		// Before the password it may be a guest's session, which a site hands to anyone.
-		if check.Alive && (sent || check.Identity == site.Identity{} || s.Site.User == "" || check.Identity.Is(s.Site.User)) {
-			p.jar = p.jar.Merge(check.Changes.Cookies.Cookies(), time.Now())
-			return true
+// couldBeMember reports whether anything has happened that could have signed the browser in.
+func (d *driver) couldBeMember() bool {
+	if !d.survey.PasswordSent {
+		// A request with the browser's cookies can spoil a form that is being filled in.
+		if d.entry.step != "" {
+			return d.search.metProvider && d.view.Step == ""
 		}
+		return d.survey.Known || d.survey.SignedOn
 	}
-	// Cookies that cannot be checked just now are the caller's to check again.
-	return last && sent && p.unclear && s.view.Step == "" && !s.view.HumanCheck && Differ(s.Site, p.jar, p.before)
+	owesCode := d.survey.CodeOwed && !d.secrets.codeTyped
+	return !owesCode && !d.answer.denied && !d.unsent()
+}
+
+// showsMembersPage reports whether the page is one of the app's that asks nothing of a person.
+func (d *driver) showsMembersPage() bool {
+	v := d.view
+	switch {
+	case v.top.url == nil || !d.Site.Covers(v.top.url):
+		return false
+	case v.Interlude.Kind != "", d.asksToSignIn(), isChallenge(d.status.Page):
+		return false
+	case v.Step == stepCode:
+		return d.entry.step == stepCode && !d.entry.isFor(v) && d.entry.route != v.top.route()
+	case d.survey.PasswordSent, v.LogOut:
+		return true
+	}
+	_, invites := d.nextOpener(isSure)
+	return !invites && v.SignOn.Choice == "" && !isOutage(d.status.Page)
+}
+
+// quickCheckIsDue reports whether to judge now, without waiting for the page to come to rest.
+func (d *driver) quickCheckIsDue(fresh bool) bool {
+	p := &d.proof
+	carriers := d.carriers()
+	changed := !slices.Equal(carriers, p.carriers)
+	switch {
+	case !d.recipeFits(), len(carriers) == 0, p.quick >= maxQuickChecks:
+		return false
+	case d.Recipe.Arrival == nil || d.Recipe.Arrival.Rotates:
+		return false
+	case !d.survey.PasswordSent:
+		// A login page may hand a stranger a new carrier, and draw its form a moment later.
+		return changed && fresh && d.showsMembersPage() && d.hasArrived(fresh) && !d.view.HasPassword
+	case d.awaitsAnswer(), fresh && d.view.Step == stepCode && !d.secrets.codeTyped:
+		return false
+	}
+	// Some sites promote the session that a visitor already has.
+	justAnswered := d.answer.came && p.quick == 0
+	return changed || justAnswered
+}
+
+func (d *driver) settledCheckIsDue() bool {
+	return d.proof.settled < maxSettledChecks && d.moment() != d.proof.judged
+}
+
+// awaitsVerdict reports whether the judge is about to be asked, so that the page must be left alone.
+func (d *driver) awaitsVerdict() bool {
+	return d.couldBeMember() && d.showsMembersPage() && d.settledCheckIsDue()
+}
+
+// judgeAtRest shows the judge the whole page, so that it can learn from it.
+func (d *driver) judgeAtRest(ctx context.Context) {
+	d.proof.settled++
+	d.proof.arrival = d.arrival()
+	seen, err := d.chrome.Sight(ctx)
+	if err != nil {
+		return
+	}
+	d.proof.held = seen.Credential.Kept(d.Site)
+	seen.Credential = d.proof.held
+
+	defer func() { d.proof.judged = d.moment() }()
+
+	// Before anything has been tried, a plain no only means a guest's page, which teaches nothing.
+	if d.recipeFits() && !d.hasTried() {
+		d.askJudge(ctx, sight.Sighting{Credential: seen.Credential, Exchanges: seen.Exchanges})
+		if d.proof.verdict.Failure == nil {
+			return
+		}
+		seen.Credential = d.proof.held
+	}
+	seen.Settled = true
+	d.askJudge(ctx, seen)
+}
+
+// hasTried reports whether the attempt has done something that should give a session.
+func (d *driver) hasTried() bool {
+	return d.survey.PasswordSent || d.search.metProvider || d.survey.SignedOn
+}
+
+func (d *driver) askJudge(ctx context.Context, seen sight.Sighting) {
+	p := &d.proof
+	seen.FormURL = d.search.formURL
+	check := d.Judge(ctx, seen)
+	p.verdict = &check
+	if check.Alive && check.Recipe != nil {
+		p.recipe = check.Recipe
+	}
+	p.carriers = d.carriers()
+	if check.Changes.IsEmpty() {
+		return
+	}
+
+	_ = d.chrome.Apply(ctx, check.Changes) // A browser that has gone is noticed by the next look.
+	p.outside = p.outside.Merge(check.Changes.Storage.Filter(func(i session.Item) bool {
+		return i.Area == session.AreaMemory || i.Area == session.AreaPassword
+	}))
+	judged := p.carriers
+	p.held = p.held.With(check.Changes, time.Now())
+	p.carriers = d.carriers()
+	if len(judged) > 0 && !slices.Equal(judged, p.carriers) {
+		p.rotates = true
+	}
+}
+
+// isOurAccount rules out a session that a site hands to any visitor. After a
+// password or a provider, the caller judges whose it is.
+func (d *driver) isOurAccount() bool {
+	who := d.proof.verdict.Identity
+	unnamed := who == site.Identity{} || d.Site.User == ""
+	return d.hasTried() || d.TypesNothing || unnamed || who.Is(d.Site.User)
 }

@@ -13,58 +13,58 @@ import (
 
 const screenshotTimeout = 5 * time.Second
 
-func (s *signIn) dropScreenshot() {
-	if s.Screenshot != "" {
-		_ = os.Remove(s.Screenshot) // mostly there is none
+func (d *driver) dropScreenshot() {
+	if d.Screenshot != "" {
+		_ = os.Remove(d.Screenshot) // mostly there is none
 	}
 }
 
 // saveScreenshot returns the path of a picture of the failed attempt, or "" if
 // none could be taken with its secrets masked.
-func (s *signIn) saveScreenshot(ctx context.Context) string {
-	if s.Screenshot == "" {
+func (d *driver) saveScreenshot(ctx context.Context) string {
+	if d.Screenshot == "" {
 		return ""
 	}
-	s.dropScreenshot()
-	picture, err := s.screenshot(ctx)
+	d.dropScreenshot()
+	picture, err := d.screenshot(ctx)
 	if err != nil {
-		s.Log.Debug("no screenshot could be taken", "site", s.Site.Name)
+		d.Log.Debug("no screenshot could be taken", "site", d.Site.Name)
 		return ""
 	}
-	if err := writePrivate(s.Screenshot, picture); err != nil {
-		s.Log.Warn("the screenshot could not be saved", "site", s.Site.Name, "error", err)
+	if err := writePrivate(d.Screenshot, picture); err != nil {
+		d.Log.Warn("the screenshot could not be saved", "site", d.Site.Name, "error", err)
 		return ""
 	}
-	return s.Screenshot
+	return d.Screenshot
 }
 
-func (s *signIn) screenshot(ctx context.Context) ([]byte, error) {
-	if s.status.Crashed {
+func (d *driver) screenshot(ctx context.Context) ([]byte, error) {
+	if d.status.Crashed {
 		return nil, errNoDocument
 	}
 	// A refusal is read before the page gets it, and the page's message is what a person wants to see.
-	if s.entry.submitted() && !s.calmFor(shortCalm) {
+	if d.entry.submitted() && !d.calmFor(shortCalm) {
 		select {
 		case <-time.After(shortCalm):
 		case <-ctx.Done():
 		}
 	}
-	frames := s.chrome.Frames()
+	frames := d.chrome.Frames()
 	for _, frame := range frames {
 		origin, err := chrome.Call[string](ctx, frame, "ownOrigin", struct{}{})
 		if err != nil {
 			return nil, err
 		}
 		secrets := []string{}
-		if s.charged && slices.Contains(s.survey.Origins, origin) {
-			secrets = slices.DeleteFunc([]string{s.Password.Reveal(), s.code.Reveal()}, func(secret string) bool { return secret == "" })
+		if d.secrets.charged && slices.Contains(d.survey.Origins, origin) {
+			secrets = slices.DeleteFunc([]string{d.Password.Reveal(), d.secrets.code.Reveal()}, func(secret string) bool { return secret == "" })
 		}
 		if _, err := chrome.Call[bool](ctx, frame, "mask", secrets); err != nil {
 			return nil, err
 		}
 	}
-	picture, err := s.chrome.Screenshot(ctx)
-	if err == nil && s.charged && !slices.Equal(frames, s.chrome.Frames()) {
+	picture, err := d.chrome.Screenshot(ctx)
+	if err == nil && d.secrets.charged && !slices.Equal(frames, d.chrome.Frames()) {
 		return nil, errors.New("a new document came after the masking")
 	}
 	return picture, err

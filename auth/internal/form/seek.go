@@ -1,240 +1,258 @@
 package form
 
 import (
-	"bytes"
 	"context"
 	"net/http"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
-	"github.com/signedin/signedin/auth/internal/sight"
-	"github.com/signedin/signedin/auth/internal/visit"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
-const (
-	maxOpeners = 8
-	maxBanners = 4
-	maxLinks   = 12
-)
+const maxOpeners = 8
 
 // search is the state of the way to the form.
 type search struct {
 	tried   map[string]bool // openers and addresses
 	clicks  int
+	clicked chrome.Frame // where the last opener was
 	banners int
-	arrived bool         // the site file or a clear link says that this is the login page
-	retried bool         // the openers have been given a second chance
-	guesses []string     // addresses still to try; nil before they are made
-	links   []string     // of the page that they were made on
 	loaded  chrome.Frame // the last frame whose scripts were waited for
 	probed  time.Time
-	clicked chrome.Frame // where the last opener was
+
+	arrived     bool // a clear link says that this is the login page
+	retried     bool // the openers have been given a second chance
+	remembered  bool // the page is the recipe's, which may be out of date
+	metProvider bool
+	guesses     guesses
+
+	formURL    *url.URL // the app's page that showed the form, or the button that led to it
+	passedForm *url.URL // the page of a form that was passed over for a provider's button
+	providers  []string // the labels of providers' buttons, of which none stood out
 }
 
-// next returns the best opener that has not been tried.
-func (s *search) next(v view, wanted func(opener) bool) (opener, bool) {
-	i := slices.IndexFunc(v.Openers, func(o opener) bool { return !s.tried[o.Key] && wanted(o) })
-	if i < 0 || s.clicks >= maxOpeners {
+func (s *search) click(key string, frame chrome.Frame) {
+	s.tried[key] = true
+	s.clicks++
+	s.clicked = frame
+}
+
+// openFirstPage begins at the form, where that is known. A visit begins at the
+// app's own page, which is where an app renews its session.
+func (d *driver) openFirstPage(ctx context.Context) {
+	formURL := d.rememberedForm()
+	switch {
+	case d.TypesNothing && !d.Lent().IsEmpty():
+		d.open(ctx, d.Site.URL)
+	case d.Site.LoginURL != nil:
+		d.search.arrived = true
+		d.open(ctx, d.Site.LoginURL)
+	case formURL != nil:
+		d.search.remembered = formURL.String() != d.Site.URL.String()
+		d.open(ctx, formURL)
+	default:
+		d.open(ctx, d.Site.URL)
+	}
+}
+
+func (d *driver) rememberedForm() *url.URL {
+	u, err := url.Parse(d.Recipe.FormURL)
+	if err != nil || !d.recipeFits() || !d.Site.Covers(u) {
+		return nil
+	}
+	return u
+}
+
+// opaque matches a part of an address that is good for one sign-in only, and may be secret.
+var opaque = regexp.MustCompile(`[\w-]{24,}|(?i)(state|nonce|token|code|sid|session\w*)=`)
+
+// markFormPage notes the page in view as the place to begin next time.
+func (d *driver) markFormPage() {
+	u := d.view.top.url
+	if d.search.formURL != nil || !d.Site.Covers(u) {
+		return
+	}
+	if opaque.MatchString(u.RequestURI() + u.Fragment) {
+		u = d.Site.URL
+	}
+	d.search.formURL = u
+}
+
+func isSure(o opener) bool { return o.Sure }
+
+// isPromising reports whether a doubtful opener is a better bet than a doubtful form.
+func (d *driver) isPromising(o opener) bool { return !o.Faint && !d.onLoginPage() }
+
+// nextOpener returns the best opener that has not been tried.
+func (d *driver) nextOpener(wanted func(opener) bool) (opener, bool) {
+	if d.search.clicks >= maxOpeners {
 		return opener{}, false
 	}
-	return v.Openers[i], true
-}
-
-func (s *signIn) onLoginPage() bool {
-	return s.search.arrived || s.Site.LoginURL != nil || s.view.LogInPage
-}
-
-// isTheForm reports whether to type into the form in view. A doubtful one gets
-// its turn only when the page offers nothing better.
-func (s *signIn) isTheForm() bool {
-	v := s.view
-	_, better := s.search.next(v, func(o opener) bool { return o.Sure || !o.Faint && !s.onLoginPage() })
-	switch {
-	case v.foreign || v.Step != stepUser && v.Step != stepPassword:
-		return false
-	case s.entry.isFor(v), v.Step == stepPassword && (v.Sure || s.survey.UserSent):
-		return true
-	case better:
-		return false
-	case v.Sure:
-		return true
-	case v.Step == stepPassword && s.onLoginPage():
-		return s.calmFor(shortCalm)
-	case v.Step == stepPassword, v.Likely:
-		return s.calmFor(calm)
+	for _, o := range d.view.Openers {
+		strays := !o.Sure && d.isOutsideApp(o.URL)
+		if !d.search.tried[o.Key] && !strays && wanted(o) {
+			return o, true
+		}
 	}
-	// A lone field that nothing vouches for may be a newsletter's, with the real form still to come.
-	return s.onLoginPage() && s.calmFor(longCalm-calm)
+	return opener{}, false
 }
+
+func (d *driver) onLoginPage() bool { return d.search.arrived || d.view.LogInPage }
 
 // seek takes one step towards the form, or concludes that there is none.
-func (s *signIn) seek(ctx context.Context) *site.Failure {
-	v := s.view
-	if popup := s.status.Popup; s.search.clicks > 0 && strings.HasPrefix(popup, "http") && !s.search.tried["popup "+popup] {
-		s.search.tried["popup "+popup] = true
-		s.open(ctx, popup)
+func (d *driver) seek(ctx context.Context) *site.Failure {
+	v := d.view
+	if len(v.SignOn.Labels) > 0 && v.SignOn.Choice == "" {
+		d.search.providers = v.SignOn.Labels
+	}
+	if d.followPopup(ctx) || d.followOpener(ctx) || !d.calmFor(shortCalm) {
 		return nil
 	}
-	if s.followOpener(ctx) || !s.calmFor(shortCalm) {
+	if time.Since(d.search.probed) > calm && !v.foreign {
+		d.probe(ctx)
 		return nil
 	}
-	if time.Since(s.search.probed) > calm && !v.foreign {
-		s.probe(ctx)
+	if !d.calmFor(d.patienceForForm()) {
 		return nil
 	}
 
-	patience := 2 * calm
+	isAway := d.isAway()
 	switch {
-	case v.foreign && v.Step != "", s.status.Page.Status >= 400, s.survey.UserSent && v.Step == stepCode:
-		patience = calm
-	case v.Blank:
-		patience = 2 * longCalm
-	case s.onLoginPage() && !s.search.retried, s.survey.UserSent, v.foreign:
-		patience = longCalm
-	}
-	switch {
-	case !s.calmFor(patience):
-		return nil
-	case v.foreign && (v.Step != "" || v.frame.Top && s.status.Page.Status < 400):
-		return foreignOrigin(v.Origin)
-	case s.survey.UserSent:
-		return s.noPasswordStep()
-	case !s.search.retried && s.search.clicks > 0 && s.search.clicked == v.frame:
+	case isAway && d.search.passedForm != nil:
+		d.open(ctx, d.search.passedForm)
+		d.search.passedForm = nil
+	case isAway:
+		return d.foreignOrigin(v.Origin)
+	case d.survey.UserSent:
+		return d.noPasswordStep()
+	case v.Step == stepCode && d.search.metProvider:
+		return site.Failf(session.CauseSecondFactor, "the provider asks for a one-time code, and for no password")
+	case !d.search.retried && d.search.clicks > 0 && d.search.clicked == v.frame:
 		// The click may have come before the script that handles it.
-		s.search.retried, s.moved = true, time.Now()
-		clear(s.search.tried)
-		return nil
-	case s.status.Loading || !v.Parsed:
+		d.search.retried = true
+		d.pace.act()
+		clear(d.search.tried)
+	case d.search.remembered:
+		d.search.remembered = false
+		d.open(ctx, d.Site.URL)
+	default:
+		return d.lookElsewhere(ctx)
+	}
+	return nil
+}
+
+// isAway reports whether signing in goes on at an origin that is not listed. A
+// link that is only dead does not count.
+func (d *driver) isAway() bool {
+	if d.view.Step != "" {
+		return d.view.foreign
+	}
+	answered := d.status.Page.Status < http.StatusBadRequest || d.survey.SignedOn
+	return d.view.top.foreign && answered
+}
+
+func (d *driver) patienceForForm() time.Duration {
+	v := d.view
+	switch {
+	case d.search.remembered && d.status.Page.Status >= http.StatusBadRequest:
+		return shortCalm
+	case v.foreign && v.Step != "", d.status.Page.Status >= http.StatusBadRequest:
+		return calm
+	case d.survey.UserSent && v.Step == stepCode:
+		return calm
+	case v.Blank:
+		return 2 * longCalm
+	case d.TypesNothing && !v.foreign:
+		return calm
+	case d.onLoginPage() && !d.search.retried, d.survey.UserSent, v.foreign:
+		return longCalm
+	}
+	return 2 * calm
+}
+
+// lookElsewhere tries the next address when the page in view has nothing more to offer.
+func (d *driver) lookElsewhere(ctx context.Context) *site.Failure {
+	v := d.view
+	switch {
+	case d.status.Loading || !v.Parsed:
 		return site.Failf(session.CauseSiteDown, "the page did not finish loading, and shows no sign-in form")
+	case len(d.search.providers) > 0 && d.onLoginPage():
+		return d.noProvider(d.search.providers)
+	case d.isAtProvider():
+		return site.Failf(session.CauseNoForm, "the page at %s asks for no password%s", v.Origin, d.quote(v.Message))
 	}
-	if address, ok := s.guess(ctx); ok {
-		s.search.retried = true
-		s.open(ctx, address)
+	if address := d.guess(ctx); address != nil {
+		d.search.retried = true
+		d.open(ctx, address)
 		return nil
 	}
-	if !s.search.retried && s.status.Page.Status < 400 && !s.calmFor(longCalm) {
+	mayYetShow := !d.search.retried && !d.TypesNothing && d.status.Page.Status < http.StatusBadRequest
+	if mayYetShow && !d.calmFor(longCalm) {
 		return nil
 	}
-	return s.noForm(ctx)
+	return d.noForm(ctx)
+}
+
+// followPopup loads in the tab what a click has tried to open in a window.
+func (d *driver) followPopup(ctx context.Context) bool {
+	key := "popup " + d.status.Popup
+	popup, err := url.Parse(d.status.Popup)
+	if err != nil || d.search.clicks == 0 || !strings.HasPrefix(popup.Scheme, "http") || d.search.tried[key] {
+		return false
+	}
+	d.search.tried[key] = true
+	d.open(ctx, popup)
+	return true
 }
 
 // probe looks for a form where a survey cannot: in closed shadow roots, further
 // down the page and under the pointer. A failure leaves the view as it is.
-func (s *signIn) probe(ctx context.Context) {
+func (d *driver) probe(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	frame := s.view.frame
+	frame := d.view.frame
 	_ = frame.ClosedRoots(ctx, "adoptRoot")
-	if point, _ := chrome.Call[*chrome.Point](ctx, frame, "coax", struct{}{}); point != nil && frame.Top && s.view.Step == "" {
-		_ = s.chrome.Hover(ctx, *point)
+	point, _ := chrome.Call[*chrome.Point](ctx, frame, "coax", struct{}{})
+	if point != nil && frame.Top && d.view.Step == "" {
+		_ = d.chrome.Hover(ctx, *point)
 	}
-	s.search.probed = time.Now()
+	d.search.probed = time.Now()
 }
 
 // followOpener reports whether there is an opener to follow, now or shortly.
-func (s *signIn) followOpener(ctx context.Context) bool {
-	o, ok := s.search.next(s.view, func(o opener) bool { return o.Sure })
+func (d *driver) followOpener(ctx context.Context) bool {
+	o, ok := d.nextOpener(isSure)
 	if !ok {
 		// With a form in view, the ways to other places are distractions.
-		o, ok = s.search.next(s.view, func(o opener) bool { return s.view.Step == "" || !o.Faint && !s.onLoginPage() })
+		o, ok = d.nextOpener(func(o opener) bool { return d.view.Step == "" || d.isPromising(o) })
 	}
 	var ready bool
 	switch {
 	case !ok:
 		return false
-	case o.Faint, !o.Sure && s.onLoginPage(), o.URL != "" && s.onLoginPage():
-		ready = s.calmFor(calm) // the form may be on its way
-	case !o.Sure, s.search.clicked == o.frame:
-		ready = s.calmFor(shortCalm)
+	case o.Faint, !o.Sure && d.onLoginPage(), o.URL != "" && d.onLoginPage():
+		ready = d.calmFor(calm) // The form may be on its way.
+	case !o.Sure, d.search.clicked == o.frame:
+		ready = d.calmFor(shortCalm)
+	case d.mayRenewItself():
 	default:
-		ready = o.URL != "" || s.loaded()
+		ready = o.URL != "" || d.loaded()
 	}
 	if !ready {
-		return !s.calmFor(shortCalm)
+		return !d.calmFor(shortCalm)
 	}
-	s.search.tried[o.Key] = true
-	s.search.clicks++
-	s.search.clicked = o.frame
-	s.search.arrived = s.search.arrived || o.Sure
-	perform[bool](ctx, s, o.frame, "follow", o.Key)
+	d.search.click(o.Key, o.frame)
+	d.search.arrived = d.search.arrived || o.Sure
+	d.note("followed %q", d.clean(o.Label))
+	perform[bool](ctx, d, o.frame, "follow", o.Key)
 	return true
 }
 
-// guess returns the next of the usual addresses of a login page that the site has.
-func (s *signIn) guess(ctx context.Context) (string, bool) {
-	if s.Site.LoginURL != nil {
-		return "", false
-	}
-	if s.search.guesses == nil {
-		s.search.links, _ = chrome.Call[[]string](ctx, s.view.frame, "links", struct{}{}) // none, if the frame has gone
-		s.search.guesses = []string{"/login", "/sign-in", "/signin", "/auth/login", "/auth/sign-in"}
-		if s.Site.CheckURL != nil { // it may redirect to the login page
-			s.search.guesses = slices.Insert(s.search.guesses, 0, s.Site.CheckURL.Path)
-		}
-	}
-	for len(s.search.guesses) > 0 {
-		u := s.Site.URL.ResolveReference(&url.URL{Path: s.search.guesses[0]})
-		s.search.guesses = s.search.guesses[1:]
-		if s.search.tried[u.String()] || s.view.URL == u.String() {
-			continue
-		}
-		a, f := visit.New(s.Holding(site.Credential{})).Get(ctx, u)
-		if f == nil && a.Status < 400 {
-			return u.String(), true
-		}
-	}
-	return s.linkToPassword(ctx)
-}
-
-// linkToPassword reads the pages that the site links to, with no cookies, for
-// the one that asks for a password. That needs no word of the site's language.
-// Of several, it takes only one that says which password it wants, since the
-// others may be for signing up.
-func (s *signIn) linkToPassword(ctx context.Context) (string, bool) {
-	ctx, cancel := context.WithTimeout(ctx, visit.Timeout)
-	defer cancel()
-	links := slices.DeleteFunc(s.search.links, func(link string) bool { return s.search.tried[link] || !s.isOurs(link) })
-	s.search.links = nil
-	passwordInput := regexp.MustCompile(`(?i)<input[^>]*\stype=["']?password[^>]*>`)
-	var found []string
-	for _, link := range links[:min(len(links), maxLinks)] {
-		u, _ := url.Parse(link) // isOurs has parsed it
-		a, _ := visit.New(s.Holding(site.Credential{})).Get(ctx, u)
-		switch fields := string(bytes.Join(passwordInput.FindAll(a.Body, 3), nil)); {
-		case strings.Contains(fields, "current-password"):
-			return link, true
-		case fields != "" && !strings.Contains(fields, "new-password"):
-			found = append(found, link)
-		}
-	}
-	if len(found) != 1 {
-		return "", false
-	}
-	return found[0], true
-}
-
-// noForm tells a site with no form from one that is only out of order.
-func (s *signIn) noForm(ctx context.Context) *site.Failure {
-	if trouble := s.status.Trouble; s.isOurs(trouble.URL) {
-		return s.outage(trouble, false)
-	}
-	if check := s.Judge(ctx, sight.Sighting{}); check.Failure != nil && check.Failure.Cause == session.CauseSiteDown {
-		check.Failure.Reason = "there is no sign-in form, and " + check.Failure.Reason
-		return check.Failure
-	}
-	if status := s.status.Page.Status; status >= 400 {
-		return site.Failf(session.CauseNoForm, "the page for signing in answered %d %s (see login_url)", status, http.StatusText(status))
-	}
-	return site.Failf(session.CauseNoForm, "no form for a password was found (see login_url and [selectors])")
-}
-
-func (s *signIn) isOurs(address string) bool {
+func (d *driver) isOurs(address string) bool {
 	u, err := url.Parse(address)
-	return err == nil && s.Site.MayTypeAt(u)
+	return err == nil && d.Site.MayTypeAt(u)
 }

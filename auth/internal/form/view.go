@@ -2,10 +2,12 @@ package form
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
@@ -13,21 +15,18 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-var (
-	//go:embed page/words.js
-	wordsScript string
-	//go:embed page/dom.js
-	domScript string
-	//go:embed page/forms.js
-	formsScript string
-	//go:embed page/around.js
-	aroundScript string
-	//go:embed page/drive.js
-	driveScript string
-)
+//go:embed page/*.js
+var pageScripts embed.FS
 
 // Script is what a browser must run in every frame for this package to drive it.
-func Script() string { return wordsScript + domScript + formsScript + aroundScript + driveScript }
+func Script() string {
+	var script strings.Builder
+	for _, name := range []string{"words", "dom", "forms", "fields", "around", "signon", "between", "drive"} {
+		source, _ := pageScripts.ReadFile("page/" + name + ".js") // They are compiled in.
+		script.Write(source)
+	}
+	return script.String()
+}
 
 const (
 	surveyTimeout = 5 * time.Second
@@ -43,26 +42,43 @@ const (
 	stepCode     step = "code"
 )
 
+const buttonDisabled = "disabled"
+
 // survey is the argument of the page script's function of that name.
 type survey struct {
-	Origins      []string          `json:"origins"` // the site's, then its login origins
-	Selectors    map[string]string `json:"selectors"`
-	User         string            `json:"user"`
-	UserSent     bool              `json:"userSent"`
-	PasswordSent bool              `json:"passwordSent"`
-	CodeOwed     bool              `json:"codeOwed"`
+	Origins   []string          `json:"origins"`   // the site's, then its login origins
+	Providers []string          `json:"providers"` // the login origins alone
+	Selectors map[string]string `json:"selectors"`
+	Fields    map[string]string `json:"fields,omitempty"`
+	User      string            `json:"user"`
+	Provider  string            `json:"provider"`
+	Choose    string            `json:"choose"`
+
+	// Known is set when the site or a provider may know the person without a password.
+	Known        bool `json:"known"`
+	SignedOn     bool `json:"signedOn"` // a provider's button has been pressed
+	UserSent     bool `json:"userSent"`
+	PasswordSent bool `json:"passwordSent"`
+	CodeOwed     bool `json:"codeOwed"`
 }
 
-func newSurvey(site *site.Site) survey {
-	origins := []string{session.Origin(site.URL)}
-	for _, u := range site.LoginOrigins {
-		origins = append(origins, session.Origin(u))
+func newSurvey(app *site.Site) survey {
+	origins := func(addresses []*url.URL) []string {
+		list := []string{}
+		for _, u := range addresses {
+			list = append(list, session.Origin(u))
+		}
+		return list
 	}
-	s := site.Selectors
-	return survey{Origins: origins, User: site.User, Selectors: map[string]string{
-		"consent": s.Consent, "open": s.Open, "user": s.User, "next": s.Next, "password": s.Password,
-		"remember": s.Remember, "submit": s.Submit, "code": s.Code, "trust": s.Trust, "verify": s.Verify,
-	}}
+	s := app.Selectors
+	return survey{
+		Origins: origins(slices.Concat(app.OwnOrigins(), app.LoginOrigins)), Providers: origins(app.LoginOrigins),
+		Fields: app.Fields, User: app.User, Provider: app.Provider, Choose: app.Choose,
+		Selectors: map[string]string{
+			"consent": s.Consent, "open": s.Open, "user": s.User, "next": s.Next, "password": s.Password,
+			"remember": s.Remember, "submit": s.Submit, "code": s.Code, "trust": s.Trust, "verify": s.Verify,
+		},
+	}
 }
 
 // view is what the page script makes of one frame, or of the whole tab.
@@ -77,30 +93,71 @@ type view struct {
 	Banner      bool     `json:"banner"`
 	Openers     []opener `json:"openers"`
 
+	Title       string    `json:"title"`
+	Message     string    `json:"message"`     // the page's error text
+	LogOut      bool      `json:"logOut"`      // it offers to sign out
+	Closed      bool      `json:"closed"`      // it is a notice of maintenance
+	HasPassword bool      `json:"hasPassword"` // it has a password field, shown or not
+	SignOn      signOn    `json:"signOn"`
+	Interlude   interlude `json:"interlude"`
+
 	// The form, if Step is set.
-	Step       step   `json:"step"`
-	Sure       bool   `json:"sure"`
-	Likely     bool   `json:"likely"`
-	HasUser    bool   `json:"hasUser"`
-	Boxes      int    `json:"boxes"`  // for the code
-	Action     string `json:"action"` // the origin that the form is sent to
-	Filled     bool   `json:"filled"` // it still holds what was typed
-	Button     string `json:"button"` // "ready", "disabled" or none
-	Arriving   bool   `json:"arriving"`
-	MayGrow    bool   `json:"mayGrow"`    // typing the user name may be enough to bring the password field
-	Unanswered bool   `json:"unanswered"` // it requires some further field
-	Rejected   bool   `json:"rejected"`
-	HeldBack   bool   `json:"heldBack"` // it was stopped from putting the password in an address
+	Step     step     `json:"step"`
+	Sure     bool     `json:"sure"`
+	Likely   bool     `json:"likely"`
+	HasUser  bool     `json:"hasUser"`
+	Boxes    int      `json:"boxes"`  // for the code
+	Action   string   `json:"action"` // the origin that the form is sent to
+	Filled   bool     `json:"filled"` // it still holds what was typed
+	Button   string   `json:"button"` // "ready", "disabled" or none
+	Arriving bool     `json:"arriving"`
+	MayGrow  bool     `json:"mayGrow"` // typing the user name may be enough to bring the password field
+	Missing  []string `json:"missing"` // the further fields that it requires
+	Rejected bool     `json:"rejected"`
+	HeldBack bool     `json:"heldBack"` // it was stopped from putting the password in an address
 
 	foreign     bool
 	frame       chrome.Frame
 	bannerFrame chrome.Frame
+	top         document
+}
+
+// document is the tab's top document, whichever frame has the form.
+type document struct {
+	frame   chrome.Frame
+	url     *url.URL // nil before the first look
+	origin  string
+	title   string
+	foreign bool
+}
+
+func (doc document) route() string {
+	if doc.url == nil {
+		return ""
+	}
+	return routeOf(doc.url)
+}
+
+// routeOf names a page by its address less the query. Some apps keep their path in the fragment.
+func routeOf(u *url.URL) string {
+	fragment, _, _ := strings.Cut(u.Fragment, "?")
+	return u.Host + u.Path + "#" + fragment
+}
+
+// address returns the frame's URL, which is empty if it does not parse.
+func (v view) address() *url.URL {
+	u, err := url.Parse(v.URL)
+	if err != nil {
+		return &url.URL{}
+	}
+	return u
 }
 
 // opener is a link or a button that may lead to the form.
 type opener struct {
 	Key   string `json:"key"`
 	URL   string `json:"url"`
+	Label string `json:"label"`
 	Sure  bool   `json:"sure"`
 	Faint bool   `json:"faint"`
 
@@ -125,7 +182,8 @@ func (v view) rank() int {
 
 // outline changes when the page has got somewhere, and not when it only moves.
 func (v view) outline() string {
-	return fmt.Sprint(v.frame, v.Parsed, v.Blank, v.Step, v.Sure, v.Banner, v.Rejected, len(v.Openers))
+	return fmt.Sprint(v.frame, v.Parsed, v.Blank, v.Step, v.Sure, v.Banner, v.Rejected, len(v.Openers),
+		v.Interlude.Kind, len(v.Interlude.Labels), v.SignOn.Choice)
 }
 
 var errNoDocument = errors.New("the tab has no document yet")
@@ -139,7 +197,8 @@ func look(ctx context.Context, c *chrome.Chrome, request survey) (view, error) {
 	if len(frames) == 0 || !frames[0].Top {
 		return view{}, errNoDocument
 	}
-	var best, around view
+	var best view
+	around := view{Parsed: true}
 	for _, frame := range frames[:min(len(frames), maxFrames)] {
 		v, err := chrome.Call[view](ctx, frame, "survey", request)
 		if err != nil {
@@ -149,13 +208,16 @@ func look(ctx context.Context, c *chrome.Chrome, request survey) (view, error) {
 			continue
 		}
 		v.frame, v.foreign = frame, !slices.Contains(request.Origins, v.Origin)
+		if frame.Top {
+			around.top = document{frame: frame, url: v.address(), origin: v.Origin, title: v.Title, foreign: v.foreign}
+		}
 		if frame.Top || v.rank() > best.rank() {
 			best = v
 		}
 		if v.Banner && !around.Banner {
 			around.Banner, around.bannerFrame = true, frame
 		}
-		around.Parsed = v.Parsed && (frame.Top || around.Parsed)
+		around.Parsed = around.Parsed && v.Parsed
 		around.HumanCheck = around.HumanCheck || v.HumanCheck
 		for _, o := range v.Openers {
 			o.frame = frame
@@ -163,6 +225,6 @@ func look(ctx context.Context, c *chrome.Chrome, request survey) (view, error) {
 		}
 	}
 	best.Parsed, best.HumanCheck, best.Openers = around.Parsed, around.HumanCheck, around.Openers
-	best.Banner, best.bannerFrame = around.Banner, around.bannerFrame
+	best.Banner, best.bannerFrame, best.top = around.Banner, around.bannerFrame, around.top
 	return best, nil
 }

@@ -1,7 +1,7 @@
 // What stands between a page and its form: links and buttons that lead to it,
 // banners that cover it, and human checks.
 
-function rateOpener(page, button, { origins, afterUser }) {
+function rateOpener(page, button, { origins, providers, afterUser }) {
   const label = labelOf(button);
   const names = `${namesOf(button)} ${classesOf(button)}`;
   const url = addressOf(button, "href");
@@ -15,13 +15,7 @@ function rateOpener(page, button, { origins, afterUser }) {
   if (button.type === "submit" && button.form && page.fieldsIn(button.form).length && !says.password(label)) return 0;
   if (page.codeOwed) return shown && says.authenticator(`${label} ${names}`) ? SURE : 0;
 
-  // A sign-in provider is followed only if the site file lists it.
-  const providers = origins.slice(1);
-  if (offersOtherWay(button) || says.provider(route)) {
-    const named = providers.some((origin) => new URL(origin).hostname.split(".").slice(0, -1).some((part) => part.length > 3 && label.replaceAll(" ", "").includes(part)));
-    const listed = providers.includes(url?.origin) || named;
-    return listed ? 3 : providers.length && !says.noPassword(label) && (says.singleSignOn(label) || !says.provider(label)) ? 2 : 0;
-  }
+  if (offersOtherWay(button) || says.provider(route)) return 0; // see signon.js
   if (says.signUp(`${label} ${route}`) && !says.logIn(label) || says.otherField(label)) return 0;
 
   const byPassword = says.password(label) && !says.aside(label.replace(/another|different/, ""));
@@ -58,12 +52,12 @@ function lastResort(page) {
 
 // findOpeners returns the links and buttons that may lead to the form, best first.
 // From the user step on, only a switch to the password counts.
-function findOpeners(page, form, { origins, userSent }) {
+function findOpeners(page, form, { origins, providers, userSent }) {
   const afterUser = userSent || form?.score >= SURE;
   const chosen = !afterUser && !page.codeOwed && page.chosen("open");
   const rated = chosen
     ? chosen.map((element) => ({ element, score: 10 }))
-    : page.allButtons.map((element) => ({ element, score: element === form?.submit && form.step !== "code" ? 0 : rateOpener(page, element, { origins, afterUser }) }));
+    : page.allButtons.map((element) => ({ element, score: element === form?.submit && form.step !== "code" ? 0 : rateOpener(page, element, { origins, providers, afterUser }) }));
   if (!chosen && !form && !userSent && !page.codeOwed && !rated.some(({ score }) => score > 0)) rated.push(...lastResort(page));
   return rated
     .filter(({ score }) => score > 0)
@@ -71,7 +65,7 @@ function findOpeners(page, form, { origins, userSent }) {
     .slice(0, 8)
     .map((opener) => {
       const url = addressOf(opener.element, "href")?.href ?? "";
-      return { ...opener, url, key: url || `${opener.element.localName} ${labelOf(opener.element)} ${namesOf(opener.element)}` };
+      return { ...opener, url, label: captionOf(opener.element), key: url || `${opener.element.localName} ${labelOf(opener.element)} ${namesOf(opener.element)}` };
     });
 }
 
@@ -157,10 +151,31 @@ function hasHumanCheck(page, form, foreign) {
   return page.elements.some((element) => (asks(element) || (!foreign && isWidget(element))) && !elsewhere(element));
 }
 
+const isAlert = (e) => is(e, "[role=alert]") || /error|invalid|danger/i.test(attributes(e, "class", "id"));
+
 // showsError reports whether the page has marked the form as wrong.
 function showsError(page, form) {
   const fields = page.fieldsIn(form.scope);
   if (fields.some((field) => is(field, "[aria-invalid=true], :user-invalid"))) return true;
-  return page.elements.some((e) =>
-    (is(e, "[role=alert]") || /error|invalid|danger/i.test(attributes(e, "class", "id"))) && !within(e, form.scope) && isShown(e) && textOf(e));
+  return page.elements.some((e) => isAlert(e) && !within(e, form.scope) && isShown(e) && textOf(e));
+}
+
+// errorText returns what the page says has gone wrong: the text of an alert, or
+// else a sentence that reads like one. It is never cut, since half a secret cannot be masked.
+function errorText(page) {
+  const limit = 400;
+  const isNotice = (e) => !is(e, "body, html, label, a, button") && !e.querySelector("input") && isShown(e);
+  const texts = (elements) => elements.filter(isNotice).map((e) => textOf(e, limit)).filter((text) => text.length > 3 && text.length < limit);
+  const alerts = texts(page.elements.filter(isAlert));
+  const sentences = () => texts(page.elements.filter((e) => says.wrong(plain(ownTextOf(e).slice(0, limit)))));
+  const isShort = page.elements.length < 1500;
+  return alerts.find((text) => says.wrong(plain(text))) ?? alerts[0] ?? (isShort ? sentences()[0] : undefined) ?? "";
+}
+
+// offersLogOut reports whether the page has a way to sign out, even in a closed menu.
+function offersLogOut(page) {
+  return page.allButtons.some((button) => {
+    const label = labelOf(button);
+    return label.length < 40 && says.logOut(label) && !closest(button, "article");
+  });
 }

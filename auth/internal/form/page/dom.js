@@ -126,6 +126,24 @@ function labelOf(element) {
   return plain([...new Set(parts.map((part) => part.trim()))].join(" "));
 }
 
+// captionOf is a control's label as it is written, for a person to read.
+function captionOf(element) {
+  const value = is(element, "input:is([type=submit], [type=button])") ? element.value : "";
+  const own = is(element, "input, select, textarea") ? "" : textOf(element);
+  const names = ["aria-label", "placeholder", "title", "alt"].map((name) => element.getAttribute(name));
+  const caption = [own, value, ...labelsOf(element).map((label) => textOf(label)), ...names].find((text) => text?.trim());
+  return (caption ?? "").replace(/\s+/g, " ").trim();
+}
+
+// pickByCaption returns the one item that has this caption, or else the one whose caption holds its words.
+function pickByCaption(items, wanted) {
+  const words = plain(wanted);
+  const only = (list) => (list.length === 1 ? list[0] : undefined);
+  const exact = items.find(({ caption }) => caption.toLowerCase() === wanted.toLowerCase());
+  return exact ?? only(items.filter(({ caption }) => plain(caption) === words)) ??
+    only(items.filter(({ caption }) => ` ${plain(caption)} `.includes(` ${words} `)));
+}
+
 // namesOf is what the page's author calls an element, which is often English
 // whatever the page's language.
 function namesOf(element) {

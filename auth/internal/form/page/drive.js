@@ -1,6 +1,6 @@
 // The functions that Go calls. They act on what the last survey found.
 
-let found = { form: undefined, openers: [], banner: undefined };
+let found = { form: undefined, openers: [], banner: undefined, given: new Map() };
 const typed = new Map(); // field to the text put in it
 let heldBack = false;
 
@@ -18,18 +18,32 @@ function survey(request) {
 
   const page = new Page(request);
   const foreign = !request.origins.includes(self.origin);
-  const form = findForm(page, request.passwordSent);
+  const candidate = findForm(page, request.passwordSent);
+  const interlude = foreign || window !== top ? undefined : findInterlude(page, candidate, request);
+  // Nothing is ever typed on a page in between, whatever its fields look like.
+  const form = interlude ? undefined : candidate;
+  const signOn = foreign || request.passwordSent || request.userSent ? undefined : findSignOn(page, form, request);
   found = {
     form,
+    interlude,
+    signOn: signOn?.button,
+    given: page.given,
     openers: foreign || (form?.score >= SURE && form.step !== "user") ? [] : findOpeners(page, form, request),
     banner: foreign && window === top ? undefined : findBannerButton(page, form),
   };
   Object.assign(view, {
-    openers: found.openers.map(({ key, url, score }) => ({ key, url, sure: score >= SURE, faint: score < 2 })),
+    openers: found.openers.map(({ key, url, label, score }) => ({ key, url, label, sure: score >= SURE, faint: score < 2 })),
     banner: Boolean(found.banner),
     humanCheck: hasHumanCheck(page, form, foreign && window !== top),
     blank: !page.buttons.length && !page.fields.length && textOf(document.body).length < 40,
     logInPage: says.logIn(routeOf(location)),
+    title: document.title,
+    message: errorText(page),
+    logOut: offersLogOut(page),
+    closed: page.buttons.length < 6 && says.closed(plain(textOf(document.body, 400))),
+    hasPassword: page.inputs.some((input) => input.type === "password"),
+    signOn: signOn && { labels: signOn.labels, choice: signOn.choice, listed: signOn.listed },
+    interlude: interlude && { kind: interlude.kind, choice: interlude.choice, labels: interlude.labels },
   });
   if (!form) return view;
 
@@ -49,7 +63,7 @@ function survey(request) {
     // A form that is still sliding or fading in may not show its button yet.
     arriving: !form.submit && lineage(form.password ?? form.user ?? form.boxes[0]).some((e) => e.getAnimations().length || getComputedStyle(e).opacity === "0"),
     mayGrow: form.step === "user" && (form.awaitsPassword || !form.submit),
-    unanswered: form.unanswered,
+    missing: missingFields(page, form),
     rejected: showsError(page, form),
     heldBack,
   };
@@ -106,11 +120,23 @@ function onSubmit(event) {
   heldBack = true;
 }
 
-function tick() {
+// prepare ticks "remember me", and fills in the fields that the site file has values for.
+function prepare() {
   const box = found.form?.tick;
-  if (!box || isTicked(box) || isDisabled(box)) return false;
-  click(box);
+  if (box && !isTicked(box) && !isDisabled(box)) click(box);
+  fillGiven(found.given);
   return true;
+}
+
+function pressSignOn() {
+  return pressHere(found.signOn);
+}
+
+function answerInterlude() {
+  const { select, button, kind } = found.interlude ?? {};
+  if (kind === "fields") fillGiven(found.given);
+  if (select) setValue(select.field, select.value);
+  return button ? pressHere(button) : Boolean(select);
 }
 
 // slotsOf returns the box for each character of the code.
@@ -148,7 +174,11 @@ function submit({ byKey }) {
 }
 
 function follow(key) {
-  const element = found.openers.find((opener) => opener.key === key)?.element;
+  return pressHere(found.openers.find((opener) => opener.key === key)?.element);
+}
+
+// pressHere keeps what a link opens in this tab.
+function pressHere(element) {
   if (!element?.isConnected) return false;
   if (is(element, "a[target]:not([target=_top], [target=_parent])")) element.target = "_self";
   click(element);

@@ -18,12 +18,14 @@ function isField(input) {
 
 // Page is one reading of the document.
 class Page {
-  constructor({ selectors, user, codeOwed }) {
+  constructor({ selectors, user, codeOwed, fields }) {
     Object.assign(this, { selectors, userName: user, codeOwed });
     this.elements = walk();
     this.order = new Map(this.elements.map((element, i) => [element, i]));
     this.inputs = this.elements.filter((e) => e instanceof HTMLInputElement && /^(text|email|tel|number|password)$/.test(e.type));
-    this.fields = this.inputs.filter(isField);
+    // A field that the site file fills in is neither the user's nor a sign of another kind of form.
+    this.given = findGiven(this.elements, fields ?? {});
+    this.fields = this.inputs.filter((input) => isField(input) && !this.given.has(input));
     this.allButtons = this.elements.filter(isButton);
     this.buttons = this.allButtons.filter((button) => isShown(button));
   }
@@ -169,6 +171,7 @@ function rateUser(page, field) {
   const meaning = meaningOf(field);
   if (isPassword(field) || is(field, "[role=searchbox], [name=q]") || closest(field, "search, [role=search]")) return -1;
   if (autocompletes(field, "username")) return 6;
+  if (says.tenant(meaning) && !says.user(meaning) && field.type !== "email") return 0.25;
   if (says.otherField(meaning) || says.humanCheck(meaning) || autocompletes(field, "one-time-code")) return -1;
   const email = field.type === "email" || autocompletes(field, "email");
   if (field.defaultValue && field.defaultValue !== page.userName && !typed.has(field) && !email) return 0.5; // a workspace, say
@@ -217,18 +220,21 @@ function passwordForm(page, password) {
   if (autocompletes(password, "current-password")) score += 4;
   // Some sign-in forms say "new-password" to stop autofill, and those tend to try other means too.
   const fightsAutofill = password.readOnly || typed.has(password) || autocompletes(scope, "off");
-  if (autocompletes(password, "new-password")) score -= fightsAutofill ? 2 : 4;
+  // Nobody signs up with a password alone.
+  const title = page.titleOf(scope, password);
+  const alone = fields.length === 1 && !says.change(title) && !says.forgot(title);
+  if (alone && says.password(meaningOf(password))) score += 1;
+  if (autocompletes(password, "new-password") && !alone) score -= fightsAutofill ? 2 : 4;
   if (says.signUp(namesOf(password))) score -= 4;
   if (says.newPassword(labelOf(password))) score -= 8;
   if (liesUnderAnotherForm(page, password, scope)) score -= 6;
-  score -= 8 * others.filter(isPassword).length + 2 * others.length;
+  score -= 8 * others.filter(isPassword).length + 2 * others.filter((field) => !says.tenant(meaningOf(field))).length;
   if (page.buttons.some((button) => within(scope, button) && says.forgot(`${labelOf(button)} ${plain(attributes(button, "href"))}`))) score += 2;
   const boxes = checkboxesIn(page, scope);
   if (boxes.some(remembers)) score += 2;
   else if (boxes.some((box) => box.required || says.accept(checkboxMeaning(box)))) score -= 1; // terms of use
   if (page.selectors.password || user === chosenUser?.[0] && user) score = Math.max(score, 0) + SURE;
-  const unanswered = others.some((field) => field.required && !field.value && !field.disabled);
-  return { step: "password", score, scope, user, password, submit, unanswered, tick: findTick(page, scope, "remember") };
+  return { step: "password", score, scope, user, password, submit, others, tick: findTick(page, scope, "remember") };
 }
 
 // userForm rates a lone field as the first of two steps. Unlike a password
@@ -239,7 +245,8 @@ function userForm(page, user) {
   const form = { step: "user", scope, user, submit, tick: findTick(page, scope, "remember") };
   if (page.selectors.user) return { ...form, score: SURE };
 
-  const others = page.fieldsIn(scope).filter((field) => field !== user);
+  form.others = page.fieldsIn(scope).filter((field) => field !== user);
+  const others = form.others.filter((field) => !says.tenant(meaningOf(field)));
   const buttons = page.buttons.filter((button) => within(scope, button));
   const mailsInstead = !submit && buttons.some((button) => says.noPassword(labelOf(button)) || says.forgot(labelOf(button)));
   const title = page.titleOf(scope, user);
@@ -273,6 +280,7 @@ function findBoxes(page) {
   const rated = page.fields.map((field) => {
     const meaning = meaningOf(field);
     if (autocompletes(field, "one-time-code") && !says.spareCode(namesOf(field))) return { field, score: 9 };
+    if (isPassword(field) && says.password(meaning) && !says.factor(meaning) && !/one time/.test(meaning)) return { field, score: 0 };
     if (field.type === "email" || typed.get(field) || says.otherField(meaning) || says.humanCheck(meaning) || says.spareCode(meaning)) return { field, score: 0 };
     const digits = field.inputMode === "numeric" || /tel|number/.test(field.type) || /0-9|\\d/.test(field.pattern);
     const score = (says.code(meaning) ? 2 : 0) + (digits ? 1 : 0) + (field.maxLength >= 6 && field.maxLength <= 8 ? 1 : 0);
