@@ -32,7 +32,10 @@ func (c *Chrome) record(p *process, e *fetch.EventRequestPaused) {
 	for _, h := range e.ResponseHeaders {
 		r.Header.Add(h.Name, h.Value)
 	}
-	if r.Posted && strings.Contains(r.Header.Get("Content-Type"), "json") {
+	kind := r.Header.Get("Content-Type")
+	isPlainError := r.Status >= http.StatusBadRequest && strings.HasPrefix(kind, "text/plain")
+	isReadable := isPlainError || strings.Contains(kind, "json")
+	if r.Posted && isReadable {
 		// Without the body, the status still says most.
 		body, _ := cdp.Call(c.life, p, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: e.RequestID})
 		r.Body = body.Body

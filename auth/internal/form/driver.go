@@ -49,6 +49,7 @@ type driver struct {
 	search  search
 	entry   entry
 	secrets secrets
+	meter   meter
 	answer  answer
 	between between
 	proof   proof
@@ -99,6 +100,7 @@ func newDriver(c *chrome.Chrome, attempt site.Attempt, options Options) *driver 
 
 // run returns nil once the judge has found the browser signed in.
 func (d *driver) run(ctx context.Context) *site.Failure {
+	d.answerPrompts(ctx)
 	d.openFirstPage(ctx)
 	for {
 		lookErr := d.look(ctx)
@@ -185,6 +187,7 @@ func (d *driver) look(ctx context.Context) error {
 	began := time.Now()
 	v, err := look(ctx, d.chrome, d.survey)
 	d.status = d.chrome.Status()
+	d.notePrompt()
 	d.status.Loading = d.status.Loading || d.status.Loaded.After(began) // The view may predate what arrived.
 	if err == nil || d.status.Navigating {
 		d.pace.responsive = time.Now()

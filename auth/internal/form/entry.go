@@ -47,7 +47,7 @@ func (e *entry) filled() bool      { return !e.filledAt.IsZero() }
 
 // secrets says what has become of the attempt's secrets.
 type secrets struct {
-	charged   bool
+	prompted  bool           // the password went to an HTTP prompt
 	code      session.Secret // once it has been fetched
 	codeTyped bool
 }
@@ -126,18 +126,26 @@ func (d *driver) mayRenewItself() bool {
 
 // mayNotType returns the reason to leave the form in view alone, if there is one.
 func (d *driver) mayNotType() *site.Failure {
-	v := d.view
-	switch {
-	case d.TypesNothing:
-		return site.Failf(session.CauseNoPassword, "the site asks for a password")
-	case d.Password.Reveal() == "":
-		return site.Failf(session.CauseNoPassword, "the site asks for a password, and none is set")
+	if f := d.lacksPassword(); f != nil {
+		return f
+	}
+	switch v := d.view; {
 	case v.HasUser && d.Site.User == "":
 		return site.Failf(session.CauseNoPassword, "the site asks for a user name, and none is set")
 	case v.Action != "" && !slices.Contains(d.survey.Origins, v.Action):
 		f := d.foreignOrigin(v.Action)
 		f.Reason = fmt.Sprintf("the form would be sent to %s, which is not in login_origins", v.Action)
 		return f
+	}
+	return nil
+}
+
+func (d *driver) lacksPassword() *site.Failure {
+	switch {
+	case d.TypesNothing:
+		return site.Failf(session.CauseNoPassword, "the site asks for a password")
+	case d.Password.Reveal() == "":
+		return site.Failf(session.CauseNoPassword, "the site asks for a password, and none is set")
 	}
 	return nil
 }
@@ -197,19 +205,6 @@ func (d *driver) fill(ctx context.Context) *site.Failure {
 
 func (d *driver) typeInto(ctx context.Context, role step, text string) bool {
 	return perform[bool](ctx, d, d.view.frame, "fill", typing{Origins: d.survey.Origins, Role: role, Text: text})
-}
-
-// charge spends the attempt's one password, if that has not been done.
-func (d *driver) charge(ctx context.Context) *site.Failure {
-	if d.secrets.charged {
-		return nil
-	}
-	if err := d.Charge(ctx); err != nil {
-		return asFailure(err, "the password was not typed")
-	}
-	d.secrets.charged = true
-	d.chrome.ExpectSecret(d.Password.Reveal())
-	return nil
 }
 
 // expectAnswer notes that whatever the page sends from now on may be the form.

@@ -134,6 +134,9 @@ func (d *driver) missingFields(names []string) *site.Failure {
 // outage describes a site that cannot be reached or is out of order.
 // CauseSiteDown would tell the caller that no password was judged.
 func (d *driver) outage(r chrome.Response, passwordJudged bool) *site.Failure {
+	if f := d.chrome.SetupFailure(r); f != nil {
+		return f
+	}
 	f := site.Failf(session.CauseSiteDown, "the site answered %d %s", r.Status, http.StatusText(r.Status))
 	if r.Error != "" {
 		f.Reason = "the site cannot be reached: " + r.Error
@@ -152,10 +155,6 @@ func (d *driver) setupMistake(netError string) string {
 	name := strings.TrimPrefix(netError, "net::ERR_")
 	neverWorked := d.Recipe.Kind == ""
 	switch {
-	case name == "CERT_AUTHORITY_INVALID":
-		return "if the site has a private or self-signed certificate, name its file in ca_file"
-	case name == "CERT_COMMON_NAME_INVALID":
-		return "the site's certificate is for another name; check url"
 	case name == "UNSAFE_PORT":
 		return "Chrome never connects to that port; serve the site on another"
 	case name == "SSL_PROTOCOL_ERROR" && neverWorked:

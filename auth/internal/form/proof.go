@@ -104,6 +104,9 @@ func (d *driver) isSignedIn(ctx context.Context, fresh bool) bool {
 
 // couldBeMember reports whether anything has happened that could have signed the browser in.
 func (d *driver) couldBeMember() bool {
+	if d.status.Prompt.Refused {
+		return false
+	}
 	if !d.survey.PasswordSent {
 		// A request with the browser's cookies can spoil a form that is being filled in.
 		if d.entry.step != "" {
@@ -189,7 +192,7 @@ func (d *driver) judgeAtRest(ctx context.Context) {
 
 // hasTried reports whether the attempt has done something that should give a session.
 func (d *driver) hasTried() bool {
-	return d.survey.PasswordSent || d.search.metProvider || d.survey.SignedOn
+	return d.survey.PasswordSent || d.secrets.prompted || d.search.metProvider || d.survey.SignedOn
 }
 
 func (d *driver) askJudge(ctx context.Context, seen sight.Sighting) {

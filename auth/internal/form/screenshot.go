@@ -56,7 +56,7 @@ func (d *driver) screenshot(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 		secrets := []string{}
-		if d.secrets.charged && slices.Contains(d.survey.Origins, origin) {
+		if d.meter.wasCharged() && slices.Contains(d.survey.Origins, origin) {
 			secrets = slices.DeleteFunc([]string{d.Password.Reveal(), d.secrets.code.Reveal()}, func(secret string) bool { return secret == "" })
 		}
 		if _, err := chrome.Call[bool](ctx, frame, "mask", secrets); err != nil {
@@ -64,7 +64,7 @@ func (d *driver) screenshot(ctx context.Context) ([]byte, error) {
 		}
 	}
 	picture, err := d.chrome.Screenshot(ctx)
-	if err == nil && d.secrets.charged && !slices.Equal(frames, d.chrome.Frames()) {
+	if err == nil && d.meter.wasCharged() && !slices.Equal(frames, d.chrome.Frames()) {
 		return nil, errors.New("a new document came after the masking")
 	}
 	return picture, err

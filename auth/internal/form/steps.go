@@ -23,6 +23,7 @@ var pageSteps = []pageStep{
 	{(*driver).hasBadSelector, (*driver).stopAtSelector},
 	{(*driver).isNavigating, (*driver).wait},
 	{(*driver).hasMovedHouse, (*driver).stopAtNewAddress},
+	{(*driver).showsPrompt, (*driver).stopAtPrompt},
 	{(*driver).showsHumanCheck, (*driver).stopAtHumanCheck},
 	{(*driver).showsOutage, (*driver).stopAtOutage},
 	{(*driver).showsDecision, (*driver).stopAtDecision},
