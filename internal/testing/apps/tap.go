@@ -71,6 +71,7 @@ type traffic struct {
 
 type seen struct {
 	passwords int
+	direct    int // requests that no browser made
 	writes    int // answers to the write that had its DoneStatus
 	deletions int // times that the app deleted a StatelessCookie which it was sent
 	session   Session
@@ -90,10 +91,14 @@ func (t *traffic) seeRequest(r *http.Request) error {
 		return err
 	}
 	_, basic, _ := r.BasicAuth()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if holdsPassword(body + r.URL.RawQuery + basic) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
 		t.seen.passwords++
+	}
+	// Chrome sends one of these two with every request to loopback.
+	if r.Header["Sec-Fetch-Mode"] == nil && r.Header["Sec-Websocket-Key"] == nil {
+		t.seen.direct++
 	}
 	return nil
 }

@@ -4,17 +4,15 @@
 package bench
 
 import (
-	"bufio"
-	"bytes"
 	"fmt"
-	"io"
 	"log"
-	"net"
+	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,6 +22,10 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) == 4 && os.Args[1] == bareProxyCommand {
 		log.Fatal(serveBareProxy(os.Args[2], os.Args[3]))
+	}
+	if given := os.Getenv("SIGNEDIN_BIN"); given != "" {
+		rig.Binary = given
+		os.Exit(m.Run())
 	}
 	os.Exit(rig.Main(m, false))
 }
@@ -41,14 +43,23 @@ func (s series) over(other series) float64 {
 	return ratios.median()
 }
 
+func (s series) geometricMean() float64 {
+	var logs float64
+	for _, v := range s {
+		logs += math.Log(v)
+	}
+	return math.Exp(logs / float64(len(s)))
+}
+
 // alternate runs each contender once a round, beginning with another each time, after one round to warm up.
 func alternate(rounds int, contenders ...func() float64) []series {
 	results := make([]series, len(contenders))
 	for round := range rounds + 1 {
 		for i := range contenders {
 			i = (i + round) % len(contenders)
-			if v := contenders[i](); round > 0 {
-				results[i] = append(results[i], v)
+			result := contenders[i]()
+			if round > 0 {
+				results[i] = append(results[i], result)
 			}
 		}
 	}
@@ -59,12 +70,24 @@ func row(what, format string, args ...any) {
 	fmt.Printf("  %-52s "+format+"\n", append([]any{what}, args...)...)
 }
 
-func goal(met bool) string {
+func verdict(met bool) string {
 	if met {
 		return "met"
 	}
 	return "MISSED"
 }
+
+// atLeast spells out a ratio, and whether it has reached its goal.
+func atLeast(ratio, goal float64) string {
+	return fmt.Sprintf("%.2fx (%gx or more: %s)", ratio, goal, verdict(ratio >= goal))
+}
+
+// atMost is atLeast for a ratio that should be small.
+func atMost(ratio, goal float64) string {
+	return fmt.Sprintf("%.2fx (%gx or less: %s)", ratio, goal, verdict(ratio <= goal))
+}
+
+func mib(kib int) float64 { return float64(kib) / 1024 }
 
 func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
@@ -87,114 +110,42 @@ func process(b *testing.B, env []string, args ...string) func() float64 {
 	return timed(func() {
 		p, err := os.StartProcess(path, args, &os.ProcAttr{Env: env, Files: []*os.File{null, null, os.Stderr}})
 		rig.Must(b, err)
-		if state, err := p.Wait(); err != nil || !state.Success() {
+		state, err := p.Wait()
+		if err != nil || !state.Success() {
 			b.Fatalf("%q: %v %v", args, state, err)
 		}
 	})
 }
 
-// target is a server on a Unix socket, and what to ask it.
-type target struct {
-	socket  string
-	request string
-	// read takes one answer and reports whether it is right.
-	read   func(*bufio.Reader) bool
-	redial bool // a new connection for each request
+// family returns a process and its children.
+func family(pid int) []int {
+	pids := []int{pid}
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
+	for child := range strings.FieldsSeq(string(children)) {
+		id, _ := strconv.Atoi(child)
+		pids = append(pids, id)
+	}
+	return pids
 }
 
-func httpTarget(socket, path string) target {
-	return target{socket: socket, request: "GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n", read: readOK}
+// memory adds up a figure, such as VmRSS, of a process and its children, in MiB.
+func memory(pid int, key string) (total float64) {
+	for _, member := range family(pid) {
+		total += mib(rig.ProcValue(member, key))
+	}
+	return total
 }
 
-// readOK is a small HTTP client, so that the load takes little of the two
-// cores that it shares with what it measures.
-func readOK(r *bufio.Reader) bool {
-	line, err := r.ReadSlice('\n')
-	ok, length := bytes.HasPrefix(line, []byte("HTTP/1.1 200")), 0
-	for err == nil && len(line) > 2 {
-		line, err = r.ReadSlice('\n')
-		if value, found := bytes.CutPrefix(line, []byte("Content-Length: ")); found {
-			length, _ = strconv.Atoi(string(bytes.TrimSpace(value)))
+// cpuTime is how long a process and its children have run.
+func cpuTime(pid int) (total time.Duration) {
+	for _, member := range family(pid) {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", member))
+		for _, path := range threads {
+			stat, _ := os.ReadFile(path)
+			first, _, _ := strings.Cut(string(stat), " ")
+			ns, _ := strconv.ParseInt(first, 10, 64)
+			total += time.Duration(ns)
 		}
 	}
-	if err == nil {
-		_, err = r.Discard(length)
-	}
-	return ok && length > 0 && err == nil
-}
-
-type loadResult struct {
-	rate   float64 // right answers a second
-	p99    float64 // milliseconds
-	errors int
-}
-
-// load has 16 clients ask as fast as they are answered, until stop is closed.
-func (t target) load(stop <-chan time.Time) loadResult {
-	var (
-		mu     sync.Mutex
-		wg     sync.WaitGroup
-		took   []time.Duration
-		errors int
-	)
-	began, done := time.Now(), make(chan struct{})
-	for range 16 {
-		wg.Go(func() {
-			times, failed := t.client(done)
-			mu.Lock()
-			defer mu.Unlock()
-			took, errors = append(took, times...), errors+failed
-		})
-	}
-	<-stop
-	close(done)
-	wg.Wait()
-	elapsed := time.Since(began)
-	slices.Sort(took)
-	return loadResult{float64(len(took)) / elapsed.Seconds(), ms(took[len(took)*99/100]), errors}
-}
-
-func (t target) client(done <-chan struct{}) (took []time.Duration, failed int) {
-	var conn net.Conn
-	r := bufio.NewReaderSize(nil, 16<<10)
-	for {
-		select {
-		case <-done:
-			if conn != nil {
-				_ = conn.Close()
-			}
-			return took, failed
-		default:
-		}
-		began := time.Now()
-		if conn == nil {
-			var err error
-			if conn, err = net.Dial("unix", t.socket); err != nil {
-				failed++
-				time.Sleep(time.Millisecond) // its queue is full; spinning would only slow it more
-				continue
-			}
-			r.Reset(conn)
-		}
-		_, err := io.WriteString(conn, t.request)
-		ok := err == nil && t.read(r)
-		if ok {
-			took = append(took, time.Since(began))
-		} else {
-			failed++
-		}
-		if !ok || t.redial {
-			_ = conn.Close()
-			conn = nil
-		}
-	}
-}
-
-// rate makes a contender of t, and adds up its errors.
-func (t target) rate(errors *int) func() float64 {
-	return func() float64 {
-		result := t.load(time.After(time.Second))
-		*errors += result.errors
-		return result.rate
-	}
+	return total
 }

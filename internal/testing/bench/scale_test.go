@@ -2,81 +2,61 @@ package bench
 
 import (
 	"fmt"
-	"io"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
+	"time"
 
-	"github.com/signedin/signedin/client"
 	"github.com/signedin/signedin/internal/testing/rig"
+	"github.com/signedin/signedin/internal/testing/testsite"
 )
+
+func BenchmarkIdle(b *testing.B) {
+	const settling, watched = 25 * time.Second, 10 * time.Second
+	site, home, agent := testsite.Start(b, testsite.Options{}), rig.NewHome(b), startOIDCAgent(b)
+	for i := range 10 {
+		home.AddSite("notes"+strconv.Itoa(i), site, "sign_ins_per_hour = 1000")
+	}
+	d := home.Serve()
+	for i := range 10 {
+		d.OK("token", "notes"+strconv.Itoa(i))
+	}
+	pid := d.Cmd.Process.Pid
+	time.Sleep(settling)
+	before := cpuTime(pid)
+	time.Sleep(watched)
+
+	const format = "%.1f MiB resident, %.1f of it not from files"
+	ours, theirs := memory(pid, "VmRSS"), memory(agent.pid, "VmRSS")
+	fmt.Printf("Idle, 10 sites, %v after signing in\n", settling+watched)
+	row("oidc-agent, one account", format, theirs, memory(agent.pid, "RssAnon"))
+	row("signedin", format+"; %s", ours, memory(pid, "RssAnon"), atMost(ours/theirs, 1))
+	row(fmt.Sprint("Chrome processes, and CPU in the last ", watched), "%d, %.1f ms",
+		len(d.Browsers()), ms(cpuTime(pid)-before))
+	row("the first token after that", "%.1f ms", process(b, d.Env, d.Binary, "token", "notes0")())
+}
+
+// releasedMemory is how many MiB version 0.1.0 takes for 1,000 sites of 150 cookies.
+const releasedMemory = 126
 
 func BenchmarkSites(b *testing.B) {
 	site := startSite(b)
-	fmt.Println("Sites and cookies: reads, start-up, status, reload, memory after start-up")
-	for _, size := range [][2]int{{10, 5}, {100, 5}, {1000, 5}, {10, 150}, {1000, 150}} {
-		d := startDaemon(b, site, size[0], size[1])
-		var errors int
-		reads := alternate(3, httpTarget(d.Socket, tokenRoute).rate(&errors))[0]
-		start := alternate(5, func() float64 {
+	var resident float64
+	fmt.Println("Sites and cookies: token reads, start-up, status, reload, memory after start-up")
+	for _, size := range []struct{ sites, cookies int }{{10, 5}, {1000, 5}, {10, 150}, {1000, 150}} {
+		d := startDaemon(b, site, size.sites, size.cookies)
+		reads := race(3, onSocket(d, tokenRoute))[0]
+		rig.Equal(b, "errors", reads.errors, 0)
+		start := alternate(3, func() float64 {
 			d.Stop()
 			return timed(func() { d = d.Serve() })()
 		})[0]
-		memory := rig.ProcValue(d.Cmd.Process.Pid, "VmRSS")
+		resident = memory(d.Cmd.Process.Pid, "VmRSS")
 		r := alternate(9, process(b, d.Env, d.Binary, "status"), process(b, d.Env, d.Binary, "reload"))
-		rig.Equal(b, "errors", errors, 0)
-		row(fmt.Sprintf("%d sites of %d cookies", size[0], size[1]), "%.0f/s, %.0f ms, %.1f ms, %.1f ms, %d MiB",
-			reads.median(), start.median(), r[0].median(), r[1].median(), memory>>10)
+		row(fmt.Sprintf("%d sites of %d cookies", size.sites, size.cookies),
+			"%.0f/s, %.0f ms, %.1f ms, %.1f ms, %.0f MiB",
+			reads.rate.median(), start.median(), r[0].median(), r[1].median(), resident)
 		d.Stop()
 	}
-}
-
-func BenchmarkCommands(b *testing.B) {
-	site := startSite(b)
-	small, large := startDaemon(b, site, 1, 5), startDaemon(b, site, 1, 150)
-	both := func(what string, rounds int, contender func(*rig.Daemon) func() float64) {
-		r := alternate(rounds, contender(small), contender(large))
-		row(what, "%.3f ms, %.3f ms", r[0].median(), r[1].median())
-	}
-	fmt.Println("Each command and call, with 5 and with 150 cookies")
-	for _, d := range []*rig.Daemon{small, large} {
-		jar := d.OK("export", "notes", "--format", "netscape") + "\n"
-		d.Write(filepath.Join(d.Dir, "own"), jar)
-		var others strings.Builder
-		for i := 0; others.Len() < 7<<20; i++ {
-			others.WriteString(".site" + strconv.Itoa(i) + ".test\tTRUE\t/\tTRUE\t0\tname\t" + credential[:100] + "\n")
-		}
-		d.Write(filepath.Join(d.Dir, "7MiB"), jar+others.String())
-	}
-	for _, command := range []string{
-		"token notes", "token notes --json", "status", "export notes --format netscape", "export notes --format playwright", "refresh notes --revision old",
-		"fetch notes /x", "exec notes -- true", "import notes ~/own", "import notes ~/7MiB", "grant list",
-	} {
-		both("signedin "+command, 31, func(d *rig.Daemon) func() float64 {
-			return process(b, d.Env, strings.Fields(d.Binary+" "+strings.Replace(command, "~", d.Dir, 1))...)
-		})
-	}
-	for _, route := range []string{tokenRoute, "/v1/sites/notes/session", "/v1/sites/notes/proxy/x", "/v1/sites", "/metrics"} {
-		both("GET "+route, 501, func(d *rig.Daemon) func() float64 {
-			return timed(func() { rig.Equal(b, "status", d.Get(route).Status, 200) })
-		})
-	}
-	both("Go client: Token", 501, func(d *rig.Daemon) func() float64 {
-		c := &client.Client{Socket: d.Socket}
-		return timed(func() {
-			_, err := c.Token(b.Context(), "notes")
-			rig.Must(b, err)
-		})
-	})
-	both("Go client: HTTPClient's Get", 501, func(d *rig.Daemon) func() float64 {
-		hc := (&client.Client{Socket: d.Socket}).HTTPClient("notes")
-		return timed(func() {
-			resp, err := hc.Get("/x")
-			rig.Must(b, err)
-			defer resp.Body.Close()
-			n, _ := io.Copy(io.Discard, resp.Body)
-			rig.Equal(b, "bytes", n, 1024)
-		})
-	})
+	row(fmt.Sprintf("that memory, beside the %d MiB of 0.1.0", releasedMemory), "%s",
+		atMost(resident/releasedMemory, 0.5))
 }
