@@ -45,10 +45,10 @@ func (k *Keeper) rejection(s *site.Site, check site.Check) error {
 		return e
 	}
 	switch {
-	case !check.Alive:
+	case !check.Alive && check.Identity == (site.Identity{}):
 		return session.Errorf(session.ErrRejected, "%s: the site says that these cookies are signed out", k.name).
 			WithHint(`export them again from a signed-in browser, or run "signedin login %s"`, k.name)
-	case !check.Identity.MayBe(s.User):
+	case !check.Alive, !check.Identity.MayBe(s.User):
 		who := site.Printable(check.Identity.String())
 		return session.Errorf(session.ErrWrongUser, "%s: this is a session of %s, but the site file names %s", k.name, who, s.User).
 			WithHint("sign in as %s, or change user in the site file", s.User)

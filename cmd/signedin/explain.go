@@ -58,7 +58,7 @@ func explanationRows(e api.Explanation, now time.Time) []string {
 	case site.KindBetterAuth:
 		t.add("check", "better-auth at "+r.AuthURL)
 	case site.KindProbe:
-		t.add("check", "GET "+r.Probe.URL)
+		t.add("check", r.Probe.Describe()...)
 	default:
 		t.add("check", "nothing is learned yet")
 	}

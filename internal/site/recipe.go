@@ -23,6 +23,8 @@ type Recipe struct {
 	LearnedAt time.Time `json:"learned_at,omitzero"`
 	// Basis is the Site.Basis that it was learned under.
 	Basis string `json:"basis,omitempty"`
+	// Watched is set when it was learned from a browser's traffic, and not from plain requests alone.
+	Watched bool `json:"watched,omitempty"`
 
 	AuthURL string `json:"auth_url,omitempty"` // better-auth's base address
 	Probe   Probe  `json:"probe,omitzero"`
@@ -58,12 +60,6 @@ type Recipe struct {
 	// Notes are advice for the person, such as an origin to list.
 	Notes []string `json:"notes,omitempty"`
 }
-
-// Probe is a request that a member and a stranger get different answers to.
-type Probe struct {
-	URL string `json:"url"`
-}
-
 // Arrival describes the end of a sign-in, so that the next need not wait for the page to load.
 type Arrival struct {
 	// Page is a digest of the route and the title of the page that follows the

@@ -33,9 +33,10 @@ type Check struct {
 	// Recipe, if set, replaces the stored one.
 	Recipe *Recipe
 
-	// These two are set only when Alive.
-	ExpiresAt time.Time // zero unless the site or a token said; a cookie's expiry does not count
-	Identity  Identity
+	// ExpiresAt is set only when Alive, and if the site or a token said. A cookie's expiry does not count.
+	ExpiresAt time.Time
+	// Identity is set when Alive, and for a member's session that the site does not show to be the user's.
+	Identity Identity
 }
 
 // Way names a Method.

@@ -24,7 +24,8 @@ const (
 	maxClockSkew = 5 * time.Second
 	// longCache is a cookie cache's life beyond which it must be the session
 	// itself: no site with a database would wait that long to notice a sign-out.
-	longCache = 2 * time.Hour
+	longCache   = 2 * time.Hour
+	tokenLength = 32
 )
 
 // sessionBody is get-session's answer. With customSession any part may be
@@ -35,8 +36,9 @@ type sessionBody struct {
 		ExpiresAt string `json:"expiresAt"`
 	} `json:"session"`
 	User struct {
-		Email    string `json:"email"`
-		Username string `json:"username"`
+		Email       string `json:"email"`
+		Username    string `json:"username"`
+		IsAnonymous bool   `json:"isAnonymous"`
 	} `json:"user"`
 	NeedsRefresh bool `json:"needsRefresh"`
 
@@ -44,7 +46,11 @@ type sessionBody struct {
 }
 
 func authURL(v *visit.Visit, route, query string) *url.URL {
-	return &url.URL{Scheme: v.Site.URL.Scheme, Host: v.Site.URL.Host, Path: v.Site.AuthPath + route, RawQuery: query}
+	base, err := url.Parse(v.Recipe.AuthURL)
+	if err != nil || base.Host == "" {
+		base = &url.URL{Scheme: v.Site.URL.Scheme, Host: v.Site.URL.Host, Path: v.Site.AuthPath}
+	}
+	return &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path + route, RawQuery: query}
 }
 
 // getSession returns nil and no failure for a dead session. The cookie
@@ -52,18 +58,29 @@ func authURL(v *visit.Visit, route, query string) *url.URL {
 // yet be alive in the cookie cache.
 func getSession(ctx context.Context, v *visit.Visit, method, query string) (*sessionBody, *site.Failure) {
 	a, failure := send(ctx, v, method, authURL(v, "/get-session", query))
+	if failure != nil {
+		return nil, failure
+	}
+	return readSession(v, a)
+}
+
+func isNull(a visit.Answer) bool {
+	return a.Status == http.StatusOK && string(bytes.TrimSpace(a.Body)) == "null"
+}
+
+func readSession(v *visit.Visit, a visit.Answer) (*sessionBody, *site.Failure) {
 	text := bytes.TrimSpace(a.Body)
 	switch {
-	case failure != nil:
-		return nil, failure
-	case a.Status == http.StatusUnauthorized, a.Status == http.StatusOK && string(text) == "null":
+	case a.Status == http.StatusUnauthorized, isNull(a):
 		return nil, nil
 	case a.Status != http.StatusOK:
 		return nil, unclear(v, a)
 	}
 	var body sessionBody
 	err := json.Unmarshal(text, &body)
-	if _, custom := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !custom || text[0] != '{' {
+	_, custom := errors.AsType[*json.UnmarshalTypeError](err)
+	isJSON := err == nil || custom
+	if !isJSON || text[0] != '{' {
 		return nil, unclear(v, a)
 	}
 	if body == (sessionBody{}) && !hasToken(v) {
@@ -93,15 +110,36 @@ func clockSkew(h http.Header) time.Duration {
 // pastCache makes get-session consult the site's store, and so renew.
 const pastCache = "disableCookieCache=true"
 
-// Check judges the visit's credential, and names the cookie that holds the token.
-func Check(ctx context.Context, v *visit.Visit) (site.Check, string) {
-	body, failure := getSession(ctx, v, http.MethodGet, pastCache)
-	cached := body == nil && failure == nil && isStateless(v.Lent().Jar)
+// Result is what get-session said of a credential.
+type Result struct {
+	site.Check
+	// Token names the cookie that holds the session's token, if one does.
+	Token string
+	// Misfit is set when the site is up, and its answer is not better-auth's.
+	Misfit bool
+}
+
+// Check judges the visit's credential.
+func Check(ctx context.Context, v *visit.Visit) Result {
+	a, failure := send(ctx, v, http.MethodGet, authURL(v, "/get-session", pastCache))
+	if failure != nil {
+		return Result{Check: site.Check{Failure: failure}}
+	}
+	return judge(ctx, v, a)
+}
+
+// judge goes on from the first answer of get-session.
+func judge(ctx context.Context, v *visit.Visit, first visit.Answer) Result {
+	body, failure := readSession(v, first)
+	if failure != nil {
+		return Result{Check: site.Check{Failure: failure}, Misfit: !visit.IsOutage(first.Status)}
+	}
+	cached := body == nil && isStateless(v.Lent().Jar)
 	if cached {
 		body, failure = getSession(ctx, v, http.MethodGet, "")
 	}
-	if body == nil {
-		return site.Check{Failure: failure}, ""
+	if body == nil || body.User.IsAnonymous {
+		return Result{Check: site.Check{Failure: failure}}
 	}
 	if body.NeedsRefresh {
 		// The GET proved the session alive; a failed renewal does not undo that.
@@ -114,10 +152,12 @@ func Check(ctx context.Context, v *visit.Visit) (site.Check, string) {
 		Alive: true, ExpiresAt: body.expiresAt,
 		Identity: site.Identity{Email: body.User.Email, Username: body.User.Username},
 	}
-	if cache, _ := cacheCookie(v.Lent().Jar); cached && !cache.Expires.IsZero() && cache.Expires.Before(cmp.Or(check.ExpiresAt, cache.Expires.Add(1))) {
-		check.ExpiresAt = cache.Expires
+	if cache, _ := cacheCookie(v.Lent().Jar); cached && !cache.Expires.IsZero() {
+		if check.ExpiresAt.IsZero() || cache.Expires.Before(check.ExpiresAt) {
+			check.ExpiresAt = cache.Expires
+		}
 	}
-	return check, TokenCookie(v.Lent().Jar, body.Session.Token)
+	return Result{Check: check, Token: TokenCookie(v.Lent().Jar, body.Session.Token)}
 }
 
 func cacheCookie(jar session.Jar) (session.Cookie, bool) {
@@ -151,7 +191,7 @@ func TokenCookie(jar session.Jar, token string) string {
 		}
 		if role == site.RoleToken {
 			byName = cmp.Or(byName, c.Name)
-		} else if strings.IndexByte(c.Value, '.') == 32 && strings.HasSuffix(c.Value, "%3D") && !strings.HasSuffix(c.Name, "passkey") {
+		} else if strings.IndexByte(c.Value, '.') == tokenLength && isSigned(c) && !strings.HasSuffix(c.Name, "passkey") {
 			byShape = cmp.Or(byShape, c.Name)
 		}
 	}
@@ -185,7 +225,7 @@ func SignOut(ctx context.Context, v *visit.Visit) (bool, error) {
 
 // send makes one request. A POST carries an empty JSON object.
 func send(ctx context.Context, v *visit.Visit, method string, u *url.URL) (visit.Answer, *site.Failure) {
-	r := visit.Request{Method: method, URL: u}
+	r := visit.Request{Method: method, URL: u, Alone: true}
 	if method == http.MethodPost {
 		r.Header, r.Body = http.Header{"Content-Type": {"application/json"}}, []byte("{}")
 	}
@@ -195,5 +235,9 @@ func send(ctx context.Context, v *visit.Visit, method string, u *url.URL) (visit
 // unclear takes the cookies of an answer that says nothing about the session, and describes it.
 func unclear(v *visit.Visit, a visit.Answer) *site.Failure {
 	v.Take(a)
-	return visit.Unclear(a)
+	f := visit.Unclear(a)
+	if a.Status == http.StatusOK {
+		f.Reason += " with a page, not a session"
+	}
+	return f
 }

@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/signedin/signedin/internal/lend/transport"
-	"github.com/signedin/signedin/internal/retryafter"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/upstream"
 	"github.com/signedin/signedin/session"
@@ -32,17 +34,52 @@ type Visit struct {
 	Changes site.Changes
 
 	signer transport.Signer
+	left   *atomic.Int64 // shared with the visits that As makes; nil means no limit
 }
 
 // New begins a visit. With an empty credential it is a stranger's.
 func New(s site.Subject) *Visit {
 	v := &Visit{Subject: s}
-	v.signer.Base = upstream.Trusting(s.Site.Roots)
+	v.signer.Base = limited{v}
 	v.signer.Report = func(_ context.Context, _ *session.Session, from *url.URL, lines []string) *session.Session {
 		v.Take(Answer{URL: from, Header: http.Header{"Set-Cookie": lines}})
 		return v.Session()
 	}
 	return v
+}
+
+// Limit lets the visit, and those that As then makes of it, send that many more requests in all.
+func (v *Visit) Limit(requests int) {
+	v.left = new(atomic.Int64)
+	v.left.Store(int64(requests))
+}
+
+// Left is how many more requests may be sent.
+func (v *Visit) Left() int {
+	if v.left == nil {
+		return math.MaxInt
+	}
+	return int(v.left.Load())
+}
+
+// As begins a visit with another credential, the same User-Agent and the same limit.
+func (v *Visit) As(c site.Credential) *Visit {
+	c.UserAgent = v.UserAgent
+	other := New(v.Holding(c))
+	other.left = v.left
+	return other
+}
+
+var errLimit = errors.New("learning has made as many requests as it may")
+
+// limited counts every request, also those that the signer makes for a header's value.
+type limited struct{ v *Visit }
+
+func (l limited) RoundTrip(req *http.Request) (*http.Response, error) {
+	if l.v.left != nil && l.v.left.Add(-1) < 0 {
+		return nil, errLimit
+	}
+	return upstream.Trusting(l.v.Site.Roots).RoundTrip(req)
 }
 
 // Request is one request. Its URL must be on one of the site's own origins.
@@ -51,6 +88,8 @@ type Request struct {
 	URL    *url.URL
 	Header http.Header
 	Body   []byte
+	// Alone leaves out the headers whose values take a request of their own.
+	Alone bool
 }
 
 // Answer is the site's answer, with its body cut at 4 MiB.
@@ -91,10 +130,14 @@ func (v *Visit) Send(ctx context.Context, r Request) (Answer, *site.Failure) {
 	for name, values := range r.Header {
 		req.Header[http.CanonicalHeaderKey(name)] = values
 	}
-	req, _, _ = v.signer.Sign(req, v.Session()) // without a header's value, the answer says what the site thinks
+	held := v.Session()
+	if r.Alone {
+		held.Headers = slices.DeleteFunc(held.Headers, func(h session.Header) bool { return h.From.IsFetched() })
+	}
+	req, _, _ = v.signer.Sign(req, held) // without a header's value, the answer says what the site thinks
 	resp, err := v.signer.Base.RoundTrip(req)
 	if err != nil {
-		return Answer{}, Unreachable(err)
+		return Answer{}, v.diagnose(r.URL, err)
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody))
@@ -112,25 +155,19 @@ func (v *Visit) Take(a Answer) {
 	}
 }
 
+// TakeUnlessEnding is Take for an answer that has not been judged. It leaves out
+// one that refuses the request and deletes a cookie, since only a check may end a session.
+func (v *Visit) TakeUnlessEnding(a Answer) {
+	now := time.Now()
+	deletes := slices.ContainsFunc(v.Site.ParseSetCookies(a.Header["Set-Cookie"], a.URL, now), func(c session.Cookie) bool {
+		return c.Expired(now) && slices.ContainsFunc(v.Jar.Cookies(), c.Replaces)
+	})
+	if a.Status/100 == 2 || !deletes {
+		v.Take(a)
+	}
+}
+
 // Apply makes changes to the credential, and notes them.
 func (v *Visit) Apply(changes site.Changes) {
 	v.Credential, v.Changes = v.With(changes, time.Now()), v.Changes.Then(changes)
-}
-
-// Unreachable describes a request that got no answer.
-func Unreachable(err error) *site.Failure {
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return site.Failf(session.CauseSiteDown, "the site did not answer in time")
-	case errors.Is(session.Unquoted(err), session.ErrNotHTTP):
-		return site.Failf(session.CauseSiteDown, "the site's answer is not valid HTTP")
-	}
-	return site.Failf(session.CauseSiteDown, "the site cannot be reached: %s", site.Printable(err.Error()))
-}
-
-// Unclear describes an answer that says nothing about the session.
-func Unclear(a Answer) *site.Failure {
-	f := site.Failf(session.CauseSiteDown, "%s answered %d %s", a.URL.EscapedPath(), a.Status, http.StatusText(a.Status))
-	f.RetryAfter = retryafter.Of(a.Header)
-	return f
 }

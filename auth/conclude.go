@@ -1,0 +1,118 @@
+package auth
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/signedin/signedin/auth/internal/probe"
+	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/session"
+)
+
+// conclude says what it means that a study of a browser's page found no way to check the session.
+func (st *study) conclude(seen sight.Sighting) site.Check {
+	var page probe.Page
+	if seen.URL != nil {
+		page = probe.ReadPage(st.v.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML})
+	}
+	return st.concludeFrom(page, seen)
+}
+
+func (st *study) concludeFrom(page probe.Page, seen sight.Sighting) site.Check {
+	s := st.v.Site
+	signedIn := page.Member || (tookSecret(seen) && !page.Invites)
+	origins := unlistedOrigins(s, seen)
+	switch {
+	case page.Outage != nil:
+		return site.Check{Failure: page.Outage}
+	case st.refused:
+		return site.Check{}
+	case st.learner.Outage != nil && !page.Refuses:
+		return site.Check{Failure: st.learner.Outage}
+	case page.Invites && !signedIn:
+		return site.Check{}
+	case len(origins) > 0 && signedIn:
+		return site.Check{Failure: visit.Mistake(originsHint(s, origins),
+			"the site's page signs its calls to %s, which is not one of the site's origins", strings.Join(origins, " and "))}
+	case s.CheckURL != nil && !st.v.Lent().IsEmpty() && (signedIn || !st.draft.Watched):
+		return st.blind()
+	case st.elsewhere != nil:
+		return site.Check{Failure: visit.Mistake(`if the site has better-auth at another path, add: auth_path = "/that/path"`,
+			"%s, and no other answer tells a member from a stranger", st.elsewhere.Reason)}
+	case signedIn:
+		return site.Check{Failure: errNoProbe(s)}
+	case st.old.Kind != "" && !st.draft.Watched && !page.Invites:
+		// A site that used to tell, and now shows everyone one page, is most likely down.
+		return site.Check{Failure: site.Failf(session.CauseSiteDown, "the site shows a member and a stranger the same page")}
+	}
+	return site.Check{}
+}
+
+// blind is the result for a check_url that proves nothing. The old recipe is
+// emptied, or the next check would follow it and hide the mistake.
+func (st *study) blind() site.Check {
+	s := st.v.Site
+	hint := "remove check_url, or set it to a page that only a member can see"
+	if s.SignedInText == "" {
+		hint += `, or add: signed_in_text = "words that only a member sees there"`
+	} else {
+		hint += ", and see that signed_in_text is on it for members alone"
+	}
+	check := site.Check{Failure: visit.Mistake(hint, "check_url (%s) does not tell a member from a stranger", s.CheckURL.Path)}
+	check.Failure.Blind = true
+	if st.old.Kind != "" {
+		emptied := *st.old
+		emptied.Kind, emptied.Probe = "", site.Probe{}
+		check.Recipe = &emptied
+	}
+	return check
+}
+
+func errNoProbe(s *site.Site) *site.Failure {
+	return visit.Mistake(`name a page that only a member can see: check_url = "/that/page"`,
+		"nothing that %s asks for with a GET tells a member from a stranger", s.URL.Host)
+}
+
+// tookSecret reports whether the last password or code that was sent got an answer other than an error.
+func tookSecret(seen sight.Sighting) bool {
+	for _, x := range slices.Backward(seen.Exchanges) {
+		if x.HoldsSecret {
+			return x.Status > 0 && x.Status < http.StatusBadRequest
+		}
+	}
+	return false
+}
+
+// unlistedOrigins returns the origins that the page sent a credential to, and that the site file does not name.
+func unlistedOrigins(s *site.Site, seen sight.Sighting) []string {
+	var origins []string
+	for _, x := range seen.Exchanges {
+		if x.Document || s.Covers(x.URL) || x.Status/100 != 2 {
+			continue
+		}
+		// Analytics take cookies too, so those count only within the site's own domain.
+		isNear := session.TopLevelSite(x.URL) == session.TopLevelSite(s.URL)
+		takesCookies := isNear && x.Header.Get("Access-Control-Allow-Credentials") == "true"
+		isSigned := takesCookies || x.Sent.Get("Authorization") != ""
+		isSignOn := s.MayTypeAt(x.URL) && (x.BeforeSecret || x.HoldsSecret)
+		if origin := session.Origin(x.URL); isSigned && !isSignOn && !slices.Contains(origins, origin) {
+			origins = append(origins, origin)
+		}
+	}
+	return origins
+}
+
+func originsHint(s *site.Site, more []string) string {
+	var quoted []string
+	for _, origin := range s.Origins {
+		quoted = append(quoted, fmt.Sprintf("%q", session.Origin(origin)))
+	}
+	for _, origin := range more {
+		quoted = append(quoted, fmt.Sprintf("%q", origin))
+	}
+	return "add to the site file: origins = [" + strings.Join(quoted, ", ") + "]"
+}

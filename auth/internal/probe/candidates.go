@@ -1,0 +1,181 @@
+package probe
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/session"
+)
+
+const maxAccountLinks = 2
+
+// candidate is a request that may make a probe.
+type candidate struct {
+	url     *url.URL
+	header  map[string]string
+	fetches bool
+	isPage  bool
+	seen    *reading // what a member got, if that is known
+	score   int
+}
+
+func (c candidate) key() string { return c.url.String() }
+
+func (c candidate) probe() site.Probe {
+	return site.Probe{URL: c.url.String(), Header: c.header, Fetches: c.fetches}
+}
+
+func pageCandidate(u *url.URL) candidate {
+	return candidate{url: plain(u), header: PageHeader(), isPage: true}
+}
+
+// candidatesOf returns what the signed-in page asked for, url, and links to an account page, best first.
+func candidatesOf(s site.Subject, seen sight.Sighting) []candidate {
+	refused := map[string]bool{}
+	byKey := map[string]candidate{}
+	for _, x := range seen.Exchanges {
+		if x.Method != http.MethodGet || x.HoldsSecret || x.Status == 0 {
+			continue
+		}
+		c := candidate{url: plain(x.URL), header: plainHeaders(s, x), fetches: hasFetchedHeader(s, x), isPage: x.Document}
+		if x.Status == http.StatusUnauthorized || x.Status == http.StatusForbidden {
+			refused[c.key()] = true
+			continue
+		}
+		if x.Status/100 != 2 && x.Status != http.StatusNotModified {
+			continue
+		}
+		if x.BeforeSecret || !isHarmless(s, c.url) || isAsset(x) {
+			continue
+		}
+		if x.Document && asksToSignIn(s.Site, c.url) {
+			continue
+		}
+		if len(x.Body) > 0 {
+			c.seen = read(s.Site, visit.Answer{URL: c.url, Status: http.StatusOK, Header: x.Header, Body: x.Body})
+		}
+		byKey[c.key()] = c
+	}
+
+	var all []candidate
+	for _, c := range byKey {
+		c.score = score(s.Site, c, refused[c.key()])
+		all = append(all, c)
+	}
+	slices.SortFunc(all, func(a, b candidate) int { return cmp.Or(b.score-a.score, strings.Compare(a.key(), b.key())) })
+	all = withVariety(all)
+
+	more := []candidate{pageCandidate(s.Site.URL)}
+	if seen.URL != nil {
+		more = append(more, accountLinks(s, read(s.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML}))...)
+	}
+	for _, c := range more {
+		if !slices.ContainsFunc(all, func(old candidate) bool { return old.key() == c.key() }) {
+			all = slices.Insert(all, min(len(all), 2*wave-3), c)
+		}
+	}
+	return all
+}
+
+// withVariety keeps a page among the first wave, since a page's many calls may all be public.
+func withVariety(all []candidate) []candidate {
+	i := slices.IndexFunc(all, func(c candidate) bool { return c.isPage })
+	if i < wave {
+		return all
+	}
+	page := all[i]
+	return slices.Insert(slices.Delete(all, i, i+1), wave-1, page)
+}
+
+func isAsset(x sight.Exchange) bool {
+	kind := x.Header.Get("Content-Type")
+	isBinary := func(word string) bool { return strings.Contains(kind, word) }
+	if slices.ContainsFunc([]string{"image/", "font/", "audio/", "video/", "css", "javascript", "event-stream", "wasm"}, isBinary) {
+		return true
+	}
+	return slices.Contains([]string{".js", ".css", ".map", ".svg", ".woff2"}, path.Ext(x.URL.Path))
+}
+
+var publicName = pattern(`^(locales?|i18n|lang|translations?|static|assets|public|manifest|version|health|ping|theme|icons)$`)
+
+// score guesses how good a probe c makes: small, with the user's name, and closed to strangers.
+func score(s *site.Site, c candidate, wasRefused bool) int {
+	total := 0
+	add := func(points int, holds bool) {
+		if holds {
+			total += points
+		}
+	}
+	add(40, wasRefused)
+	add(30, anyWord(c.url, identityName().MatchString))
+	add(-60, anyWord(c.url, publicName().MatchString))
+	add(-20, !c.isPage && slices.Contains([]string{".json", ".html"}, path.Ext(c.url.Path)))
+	add(-70, c.fetches)
+	add(-min(20, 5*len(c.url.Query())), true)
+	r := c.seen
+	if r == nil {
+		return total
+	}
+	var p site.Probe
+	findIdentity(&p, s, r, nil, false)
+	add(100, r.marks[site.MarkUser] || namesSomeone(p))
+	add(30, r.format == site.FormatJSON)
+	add(25, r.marks[site.MarkSignOut])
+	add(-min(40, len(r.Body)/4096), true)
+	add(-200, !couldBeMember(s, r))
+	// A cache may go on giving a member's answer after the session has ended.
+	add(-80, r.Header.Get("Age") != "" || strings.Contains(r.Header.Get("Cache-Control"), "s-maxage"))
+	return total
+}
+
+// plainHeaders returns the headers of x that choose the answer's form, and hold no secret.
+func plainHeaders(s site.Subject, x sight.Exchange) map[string]string {
+	if x.Document {
+		return PageHeader()
+	}
+	header := map[string]string{}
+	for name, values := range x.Sent {
+		isTraced := slices.ContainsFunc(s.Headers(), func(h session.Header) bool { return strings.EqualFold(h.Name, name) })
+		isPlain := slices.Contains([]string{"true", "1", "XMLHttpRequest"}, values[0])
+		if !isTraced && (isPlain || strings.EqualFold(name, "Accept")) {
+			header[http.CanonicalHeaderKey(name)] = values[0]
+		}
+	}
+	return header
+}
+
+func hasFetchedHeader(s site.Subject, x sight.Exchange) bool {
+	return slices.ContainsFunc(s.Headers(), func(h session.Header) bool {
+		return h.From.IsFetched() && !h.WritesOnly && x.Sent.Get(h.Name) != ""
+	})
+}
+
+// accountLinks returns the plain links on a page that lead to the member's own account.
+func accountLinks(s site.Subject, page *reading) []candidate {
+	var found []candidate
+	for _, l := range page.links {
+		c := pageCandidate(l.url)
+		isAccount := accountName().MatchString(squeeze(l.label)) || anyPart(c.url, accountName().MatchString)
+		isKnown := slices.ContainsFunc(found, func(old candidate) bool { return old.key() == c.key() })
+		isSafe := isHarmless(s, c.url) && !asksToSignIn(s.Site, c.url) && !signOutLabel().MatchString(l.label)
+		labelActs := slices.ContainsFunc(wordsOf(l.label), actionName().MatchString)
+		if isAccount && isSafe && !isKnown && !labelActs && isUnder(s.Site, c.url) && c.key() != plain(page.URL).String() {
+			found = append(found, c)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b candidate) int { return len(a.key()) - len(b.key()) })
+	return found[:min(len(found), maxAccountLinks)]
+}
+
+// isUnder reports whether u is in the folder of the site's url. Another app may live beside it.
+func isUnder(s *site.Site, u *url.URL) bool {
+	folder := s.URL.Path[:strings.LastIndexByte(s.URL.Path, '/')+1]
+	return !session.SameOrigin(u, s.URL) || strings.HasPrefix(u.Path, folder)
+}

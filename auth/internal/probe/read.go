@@ -1,0 +1,148 @@
+// Package probe verifies a site by a request that a member and a stranger get
+// different answers to, and learns which request that is.
+package probe
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/site"
+)
+
+const (
+	// maxLandmarks bounds what is kept of one answer's shape.
+	maxLandmarks = 400
+	// shortText is the length up to which a page is one message, and not content that may quote one.
+	shortText = 600
+)
+
+// reading is all that one answer shows of who is signed in.
+type reading struct {
+	visit.Answer
+	to     string // the page that it redirects to
+	format site.Format
+	marks  map[site.Mark]bool
+	shape  []string // in the order of the answer
+	shaped map[string]bool
+
+	fields   []field // of JSON
+	greeted  string  // whom a page says is signed in
+	links    []link
+	scripted bool // the page may show more in a browser
+}
+
+// link is a plain link on a page.
+type link struct {
+	url   *url.URL
+	label string
+}
+
+func read(s *site.Site, a visit.Answer) *reading {
+	r := &reading{Answer: a, marks: map[site.Mark]bool{}, shaped: map[string]bool{}}
+	if to := a.Redirect(); to != nil {
+		r.to = pageOf(s, to)
+		return r
+	}
+	user := strings.ToLower(s.User)
+	body := bytes.TrimSpace(bytes.TrimPrefix(a.Body, []byte("\ufeff")))
+	// Some APIs put this before JSON, so that it cannot run as a script.
+	data := bytes.TrimLeft(bytes.TrimPrefix(body, []byte(")]}'")), ",\n")
+	switch {
+	case json.Valid(data):
+		r.format = site.FormatJSON
+		r.readJSON(data, user)
+	case bytes.HasPrefix(body, []byte("<")), isHTML(a.Header) && bytes.Contains(body, []byte("</")):
+		r.format = site.FormatHTML
+		r.readHTML(body, user)
+	default:
+		r.format = site.FormatText
+		r.readText(string(body), user)
+		r.markIf(site.MarkGuest, len(body) < shortText && isGuest(string(body), user))
+	}
+	r.markIf(site.MarkText, s.SignedInText != "" && bytes.Contains(a.Body, []byte(s.SignedInText)))
+	return r
+}
+
+func isHTML(h http.Header) bool { return strings.Contains(h.Get("Content-Type"), "html") }
+
+// readText reads what a person would see, with a line for each piece of it.
+func (r *reading) readText(text, user string) {
+	r.markIf(site.MarkUser, user != "" && hasName(strings.ToLower(text), user))
+	if len(text) <= shortText {
+		r.markIf(site.MarkOutage, outageWords().MatchString(text))
+		r.markIf(site.MarkRefusal, refusalWords().MatchString(text))
+	}
+}
+
+func isGuest(name, user string) bool {
+	return guestName().MatchString(name) && !strings.EqualFold(name, user)
+}
+
+func (r *reading) markIf(mark site.Mark, holds bool) {
+	if holds {
+		r.marks[mark] = true
+	}
+}
+
+// landmark adds to the shape. Only a short hash is kept, since a key or a title may be private.
+func (r *reading) landmark(kind, name string) {
+	if name == "" || len(r.shape) >= maxLandmarks || looksRandom(name) {
+		return
+	}
+	sum := fnv.New32a()
+	sum.Write([]byte(kind + " " + name))
+	hash := fmt.Sprintf("%06x", sum.Sum32()>>8)
+	if !r.shaped[hash] {
+		r.shaped[hash] = true
+		r.shape = append(r.shape, hash)
+	}
+}
+
+func (r *reading) isOK() bool { return r.Status/100 == 2 }
+
+// isOutage reports whether the answer is about the site's state, and not about who asked.
+func (r *reading) isOutage() bool {
+	if visit.IsOutage(r.Status) {
+		return true
+	}
+	if r.to != "" {
+		return anyWord(r.Redirect(), func(word string) bool { return word == "maintenance" })
+	}
+	return r.marks[site.MarkOutage] && !r.marks[site.MarkSignOut] && !r.marks[site.MarkText]
+}
+
+// showsMember reports whether the answer has something that sites show only to members.
+func (r *reading) showsMember() bool {
+	if r.marks[site.MarkText] || r.marks[site.MarkSignOut] {
+		return true
+	}
+	// A form may have the name filled in from a cookie that outlasts the session.
+	return r.marks[site.MarkUser] && !r.marks[site.MarkPassword] && !r.marks[site.MarkSignIn]
+}
+
+// turnsAway reports whether the answer plainly says that the asker is not signed in, with nothing learned.
+func (r *reading) turnsAway(s *site.Site) bool {
+	switch {
+	case r.Status == http.StatusUnauthorized:
+		return true
+	case r.to != "":
+		return asksToSignIn(s, r.Redirect())
+	case r.isOutage(), r.marks[site.MarkText]:
+		return false
+	case r.marks[site.MarkGuest], r.marks[site.MarkCode]:
+		return true
+	}
+	return r.marks[site.MarkPassword] && !r.showsMember()
+}
+
+// invitesSignIn is turnsAway, or a guest's page that offers to sign in.
+func (r *reading) invitesSignIn(s *site.Site) bool {
+	offers := r.marks[site.MarkSignIn] && !r.showsMember() && !r.isOutage()
+	return offers || r.turnsAway(s)
+}

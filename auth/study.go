@@ -1,0 +1,270 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signedin/signedin/auth/internal/betterauth"
+	"github.com/signedin/signedin/auth/internal/probe"
+	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/trace"
+	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/session"
+)
+
+// The requests that one study may make: to find how to check a session, and then for the rest of the recipe.
+const (
+	checkRequests = 14
+	traceRequests = 6
+)
+
+// study is one try at learning a site's recipe from a credential.
+type study struct {
+	v       *visit.Visit
+	old     *site.Recipe
+	draft   *site.Recipe
+	learner *probe.Learner
+	asked   []string // where better-auth has been looked for
+	// elsewhere is what answered in better-auth's place, to a credential that has its cookie.
+	elsewhere *site.Failure
+	refused   bool // check_url has plainly turned the credential away
+}
+
+// newStudy takes over v, whose recipe becomes the draft.
+func newStudy(v *visit.Visit) *study {
+	st := &study{v: v, old: v.Recipe, learner: probe.NewLearner(v)}
+	st.draft = &site.Recipe{Basis: v.Site.Basis(), LearnedAt: time.Now(), Withheld: st.old.Withheld}
+	v.Recipe = st.draft
+	v.Limit(checkRequests)
+	return st
+}
+
+// of learns from a browser that has come to rest.
+func (st *study) of(ctx context.Context, seen sight.Sighting) site.Check {
+	st.watch(seen)
+	st.draft.Watched = true
+	check, done := st.fromSighting(ctx, seen)
+	if !done {
+		check = st.conclude(seen)
+	}
+	check.Studied = true
+	return check
+}
+
+func (st *study) fromSighting(ctx context.Context, seen sight.Sighting) (check site.Check, done bool) {
+	if st.v.Lent().IsEmpty() {
+		return site.Check{}, false
+	}
+	if st.v.Site.CheckURL != nil {
+		return st.byCheckURL(ctx, seen)
+	}
+	if check, done := st.byBetterAuth(ctx, seen); done {
+		return check, true
+	}
+	return st.byProbe(ctx, seen)
+}
+
+// unseen learns from a credential that came with no sighting. It starts a
+// browser only if plain requests are not enough, and look is not nil.
+func (st *study) unseen(ctx context.Context, look sight.Look) site.Check {
+	check := st.overHTTP(ctx, look)
+	// A site that is down has not been studied, and is worth another try as soon as it is back.
+	check.Studied = check.Failure == nil || check.Failure != st.learner.Outage
+	return check
+}
+
+func (st *study) overHTTP(ctx context.Context, look sight.Look) site.Check {
+	s := st.v.Site
+	seen := sight.Sighting{Credential: st.v.Credential}
+	st.watch(seen)
+	var check site.Check
+	var done bool
+	if s.CheckURL != nil {
+		check, done = st.byCheckURL(ctx, seen)
+		// Only the page can show which header a value in storage belongs in.
+		done = done && (!isSignedOut(check) || st.v.Lent().Storage.Len() == 0)
+	} else {
+		check, done = st.byBetterAuth(ctx, seen)
+	}
+	if done {
+		return check
+	}
+
+	front, ok := st.learner.Open(ctx, s.URL)
+	if !ok {
+		return site.Check{Failure: cmp.Or(st.learner.Outage, errNoProbe(s))}
+	}
+	if failure := misdirected(s, front); failure != nil {
+		return site.Check{Failure: failure}
+	}
+	seen = sightingOf(st.v.Credential, front)
+	page := probe.ReadPage(s, front)
+	var lead *probe.Lead
+	if s.CheckURL == nil && front.Status/100 == 2 {
+		lead = st.learner.Find(ctx, seen)
+	}
+	// The page's own calls may say who is signed in where its HTML does not.
+	isEnough := lead != nil && (lead.NamesSomeone() || s.User == "")
+	mayShowMore := page.Scripted && (s.CheckURL == nil || st.v.Lent().Storage.Len() > 0)
+	if look != nil && mayShowMore && !isEnough {
+		watched, failure := look(ctx, st.v.Subject)
+		switch {
+		case failure == nil:
+			return st.afterLook(ctx, watched)
+		case lead == nil && !page.Invites && s.CheckURL == nil:
+			return site.Check{Failure: failure}
+		}
+	}
+	if lead != nil {
+		if check, done := st.byProbe(ctx, seen); done {
+			return check
+		}
+	}
+	if page.Scripted && look == nil && !page.Invites && s.CheckURL == nil {
+		return site.Check{Failure: cmp.Or(st.learner.Outage, errNoProbe(s))}
+	}
+	return st.concludeFrom(page, seen)
+}
+
+func (st *study) afterLook(ctx context.Context, seen sight.Sighting) site.Check {
+	if !seen.Settled {
+		return site.Check{}
+	}
+	st.v.Apply(st.v.ChangesTo(seen.Credential))
+	return st.of(ctx, seen)
+}
+
+// sightingOf describes one page as a browser with no scripts would have seen it.
+func sightingOf(c site.Credential, page visit.Answer) sight.Sighting {
+	return sight.Sighting{
+		Credential: c, Settled: true, URL: page.URL, HTML: page.Body,
+		Exchanges: []sight.Exchange{{
+			Method: http.MethodGet, URL: page.URL, Document: true, Status: page.Status, Header: page.Header, Body: page.Body,
+		}},
+	}
+}
+
+// watch puts the headers that the page sent into the draft, and their values into the credential.
+func (st *study) watch(seen sight.Sighting) {
+	headers, memory := trace.Headers(st.v.Site, seen)
+	st.v.Apply(site.Changes{Storage: memory})
+	st.draft.Headers = headers
+	if len(seen.Exchanges) == 0 {
+		st.draft.Headers = withOldHeaders(st.v.Subject, headers, st.old.Headers)
+	}
+	st.learner.Typed = wasTyped(seen)
+}
+
+// withOldHeaders adds those of old that have another name, and still have a value and an origin to go to.
+func withOldHeaders(s site.Subject, headers, old []session.Header) []session.Header {
+	for _, h := range old {
+		isKnown := slices.ContainsFunc(headers, func(other session.Header) bool {
+			return strings.EqualFold(other.Name, h.Name) && other.Origin == h.Origin
+		})
+		hasSource := h.WritesOnly || h.From.IsFetched() || h.From.Find(s.Jar, s.Storage) != ""
+		if !isKnown && hasSource && s.Site.OwnsItem(session.Item{Origin: h.Origin}) {
+			headers = append(headers, h)
+		}
+	}
+	return headers
+}
+
+func (st *study) byBetterAuth(ctx context.Context, seen sight.Sighting) (check site.Check, done bool) {
+	bases := betterauth.Bases(st.v.Subject, seen)
+	if old := st.old.AuthURL; old != "" && len(seen.Exchanges) == 0 && fits(site.Subject{Site: st.v.Site, Recipe: st.old}) {
+		bases = append(bases, old)
+	}
+	for _, base := range bases {
+		if slices.Contains(st.asked, base) {
+			continue
+		}
+		st.asked = append(st.asked, base)
+		st.draft.AuthURL = base
+		result := betterauth.Recognise(ctx, st.v)
+		switch {
+		case result.Misfit:
+			st.elsewhere = cmp.Or(st.elsewhere, result.Failure)
+		case result.Alive:
+			betterauth.Describe(st.draft, st.v.Jar, result.Token)
+			result.Recipe = st.complete(ctx, seen)
+			return result.Check, true
+		case result.Failure != nil:
+			st.learner.Outage = result.Failure
+			return result.Check, true
+		case st.isOwnBase(base):
+			return result.Check, true
+		}
+	}
+	st.draft.AuthURL = ""
+	return site.Check{}, false
+}
+
+// isOwnBase reports whether better-auth at base speaks for this site, and not
+// for another app on the same host, and has been shown all that the site holds.
+func (st *study) isOwnBase(base string) bool {
+	if betterauth.TokenCookie(st.v.Lent().Jar, "") != "" {
+		return true
+	}
+	if st.v.Lent().Storage.Len() > 0 && !st.draft.Watched {
+		st.asked = slices.DeleteFunc(st.asked, func(asked string) bool { return asked == base })
+		return false
+	}
+	s := st.v.Site
+	return strings.HasPrefix(base, session.Origin(s.URL)+strings.TrimSuffix(s.URL.EscapedPath(), "/"))
+}
+
+func (st *study) byCheckURL(ctx context.Context, seen sight.Sighting) (check site.Check, done bool) {
+	lead, signedOut := st.learner.Given(ctx, seen)
+	if lead != nil {
+		if who, ok := st.learner.Prove(ctx, lead, seen, st.draft); ok {
+			return site.Check{Alive: true, Identity: who, Recipe: st.complete(ctx, seen)}, true
+		}
+	}
+	if failure := st.learner.Outage; failure != nil {
+		return site.Check{Failure: failure}, true
+	}
+	st.refused = signedOut && lead == nil
+	return site.Check{}, st.refused
+}
+
+func (st *study) byProbe(ctx context.Context, seen sight.Sighting) (check site.Check, done bool) {
+	for {
+		lead := st.learner.Find(ctx, seen)
+		if lead == nil {
+			return site.Check{}, false
+		}
+		if who, ok := st.learner.Prove(ctx, lead, seen, st.draft); ok {
+			return site.Check{Alive: true, Identity: who, Recipe: st.complete(ctx, seen)}, true
+		}
+	}
+}
+
+// complete adds the rest of the recipe, and what the old one knew that this study could not see.
+func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe {
+	r, old, s := st.draft, st.old, st.v.Site
+	if seen.FormURL != nil {
+		r.FormURL = seen.FormURL.String()
+	}
+	st.v.Limit(traceRequests)
+	trace.Complete(ctx, st.v, seen, r)
+
+	// Starting from the old recipe keeps every field that no study fills in.
+	merged := *old
+	merged.Kind, merged.LearnedAt, merged.Basis = r.Kind, r.LearnedAt, r.Basis
+	merged.AuthURL, merged.Probe, merged.Carriers, merged.Withheld = r.AuthURL, r.Probe, r.Carriers, r.Withheld
+	merged.AnyAgent, merged.TrustFor, merged.CheckEvery = r.AnyAgent, r.TrustFor, r.CheckEvery
+	merged.LoginURL, merged.Notes, merged.Watched = r.LoginURL, r.Notes, r.Watched
+	merged.FormURL, merged.SignInURL = cmp.Or(r.FormURL, old.FormURL), cmp.Or(r.SignInURL, old.SignInURL)
+	merged.SignOut, merged.Renewal = cmp.Or(r.SignOut, old.SignOut), cmp.Or(r.Renewal, old.Renewal)
+	forWrites := slices.DeleteFunc(slices.Clone(old.Headers), func(h session.Header) bool { return !h.WritesOnly })
+	merged.Headers = withOldHeaders(st.v.Subject, r.Headers, forWrites)
+	if origins := unlistedOrigins(s, seen); len(origins) > 0 {
+		merged.Notes = append(merged.Notes, "the page also calls "+strings.Join(origins, " and ")+"; to reach that, "+originsHint(s, origins))
+	}
+	return &merged
+}

@@ -1,0 +1,95 @@
+package auth
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/signedin/signedin/auth/internal/probe"
+	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/session"
+)
+
+// checkSiteIsUp asks as a stranger, so that no password is sent to a site that
+// is down. With no look, it does not try to see past a recipe that no longer fits.
+func checkSiteIsUp(ctx context.Context, s site.Subject, look sight.Look) site.Check {
+	v := visit.New(s).As(site.Credential{})
+	if !fits(s) {
+		_, failure := openFront(ctx, v)
+		return site.Check{Failure: failure}
+	}
+	check, misfit := follow(ctx, v)
+	switch {
+	case check.Alive:
+		// The probe's answer has become public, so the next sign-in must learn another.
+		emptied := *s.Recipe
+		emptied.Kind, emptied.Probe = "", site.Probe{}
+		return site.Check{Recipe: &emptied}
+	case !misfit || look == nil:
+		return site.Check{Failure: check.Failure}
+	}
+
+	page, failure := openFront(ctx, v)
+	switch {
+	case failure != nil:
+		return site.Check{Failure: failure, Studied: true}
+	case page.Invites, page.Scripted && invitesInBrowser(ctx, v.Subject, look):
+		return site.Check{Studied: true}
+	}
+	return site.Check{Failure: check.Failure, Studied: true}
+}
+
+func invitesInBrowser(ctx context.Context, s site.Subject, look sight.Look) bool {
+	seen, failure := look(ctx, s)
+	if failure != nil {
+		return false
+	}
+	return !seen.Settled || probe.ReadPage(s.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML}).Invites
+}
+
+// openFront asks for the site's url once, and fails for an outage or a mistake in that url.
+func openFront(ctx context.Context, v *visit.Visit) (probe.Page, *site.Failure) {
+	header := http.Header{"Accept": {probe.PageHeader()["Accept"]}}
+	a, failure := v.Send(ctx, visit.Request{URL: v.Site.URL, Header: header, Alone: true})
+	if failure != nil {
+		return probe.Page{}, failure
+	}
+	page := probe.ReadPage(v.Site, a)
+	if page.Outage != nil {
+		return page, page.Outage
+	}
+	// A page that sends strangers on is no maintenance page, whatever the next one is called.
+	page.Invites = page.Invites || a.Redirect() != nil
+	return page, misdirected(v.Site, a)
+}
+
+// misdirected describes an answer from url which shows that the site is at another address.
+func misdirected(s *site.Site, a visit.Answer) *site.Failure {
+	if s.URL.Scheme == "http" && a.Status == http.StatusBadRequest && wantsTLS(a.Body) {
+		return visit.Mistake(visit.URLHint(s, "https", s.URL.Host), "%s speaks HTTPS, and url says http", s.URL.Host)
+	}
+	to := a.Redirect()
+	if to == nil || s.MayTypeAt(to) || !slices.Contains([]string{"http", "https"}, to.Scheme) {
+		return nil
+	}
+	bare := func(host string) string { return strings.TrimPrefix(strings.ToLower(host), "www.") }
+	isTwin := bare(to.Hostname()) == bare(s.URL.Hostname())
+	// Another port of the same host may well be a sign-on provider.
+	isTwin = isTwin && (to.Scheme != s.URL.Scheme || to.Port() == s.URL.Port())
+	isPermanent := a.Status == http.StatusMovedPermanently || a.Status == http.StatusPermanentRedirect
+	samePage := strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(a.URL.Path, "/") && to.RawQuery == a.URL.RawQuery
+	hasMoved := samePage && (isPermanent || session.IsLoopback(to.Hostname()))
+	if to.Query().Has("client_id") || (!isTwin && !hasMoved) {
+		return nil
+	}
+	return visit.Mistake(visit.URLHint(s, to.Scheme, to.Host), "%s redirects to %s", session.Origin(s.URL), session.Origin(to))
+}
+
+// wantsTLS recognises the page with which web servers answer plain HTTP on a port for HTTPS.
+func wantsTLS(body []byte) bool {
+	return bytes.Contains(body, []byte("HTTPS")) || bytes.Contains(body, []byte("SSL"))
+}
