@@ -52,7 +52,11 @@ func isRenewalRoute(u *url.URL) bool {
 }
 
 func isAPISegment(segment string) bool {
-	return page.IsOneOf(segment, "v rest graphql rpc trpc ajax json") || page.Mentions(segment, "api")
+	name := page.Letters(strings.TrimSuffix(segment, path.Ext(segment)))
+	if strings.HasSuffix(name, "api") || strings.HasSuffix(name, "json") {
+		return true
+	}
+	return page.IsOneOf(name, "v apis apiv rest graphql rpc trpc ajax")
 }
 
 // isBlank reports whether a page sent a value only because it had none.

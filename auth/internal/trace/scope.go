@@ -32,7 +32,9 @@ func (t *tracer) scoped(h session.Header, u usage) []session.Header {
 	return []session.Header{everyWrite, h}
 }
 
-func isWrite(x sight.Exchange) bool { return x.Method != http.MethodGet && x.Method != http.MethodHead }
+func isRead(x sight.Exchange) bool { return x.Method == http.MethodGet || x.Method == http.MethodHead }
+
+func isWrite(x sight.Exchange) bool { return !isRead(x) }
 
 // prefixes returns the parts of the site that the calls went to.
 func (t *tracer) prefixes(calls []sight.Exchange) []string {
@@ -56,7 +58,7 @@ func (t *tracer) prefixOf(u *url.URL) string {
 	end := 0
 	for segment := range strings.SplitAfterSeq(whole, "/") {
 		end += len(segment)
-		if isAPISegment(segment) || strings.HasSuffix(segment, "json/") {
+		if isAPISegment(segment) {
 			return whole[:end]
 		}
 	}
@@ -124,17 +126,22 @@ func (t *tracer) markers(u usage) []session.Header {
 		everyWrite.WritesOnly = true
 		headers = append(headers, everyWrite)
 	}
+	// Outside an API the same address may serve a page too, so there only writes get it.
+	writes := h
+	writes.WritesOnly = true
+	written := t.prefixes(slices.DeleteFunc(slices.Clone(u.calls), isRead))
 	for _, prefix := range t.prefixes(u.calls) {
 		isAPI := slices.ContainsFunc(strings.Split(prefix, "/"), isAPISegment) || u.origin != session.Origin(t.site.URL)
-		isCommon := page.Mentions(u.name, "request") || isCredentialName(u.name)
-		if (isAPI || isCommon) && t.alwaysSent(u, prefix) {
+		switch {
+		case !t.alwaysSent(u, prefix):
+		case isAPI || isCredentialName(u.name):
 			h.Under = append(h.Under, prefix)
+		case page.Mentions(u.name, "request") && slices.Contains(written, prefix):
+			writes.Under = append(writes.Under, prefix)
 		}
 	}
-	if h.Under != nil {
-		headers = append(headers, h)
-	}
-	return headers
+	scoped := slices.DeleteFunc([]session.Header{h, writes}, func(h session.Header) bool { return h.Under == nil })
+	return append(headers, scoped...)
 }
 
 func variesBy(x sight.Exchange, name string) bool {

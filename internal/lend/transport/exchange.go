@@ -25,6 +25,11 @@ func (x exchange) foundDead(next *session.Session) bool {
 	return slices.ContainsFunc(next.Ended, x.sent.Revision.SameSignIn)
 }
 
+func (x exchange) isRefusedRead() bool {
+	refused := x.resp.StatusCode == http.StatusUnauthorized || x.resp.StatusCode == http.StatusForbidden
+	return refused && !IsWrite(x.req)
+}
+
 func (x exchange) mayRepeatWith(next *session.Session) bool {
 	switch {
 	case !isSameSite(next, x.sent):

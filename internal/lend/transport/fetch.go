@@ -17,6 +17,8 @@ const (
 	maxPageBytes   = 8 << 20
 	maxPageHops    = 5
 	reuseValuesFor = time.Minute
+	// expiryMargin is how long before a token expires it is no longer reused.
+	expiryMargin = 2 * time.Second
 )
 
 // fetchedValues keeps the values that reads need, which would otherwise cost
@@ -27,16 +29,16 @@ type fetchedValues struct {
 }
 
 type fetchedValue struct {
-	value    session.Secret
-	revision session.Revision
-	at       time.Time
+	value     session.Secret
+	revision  session.Revision
+	at, until time.Time
 }
 
 func (f *fetchedValues) get(place session.Place, s *session.Session) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	v := f.values[place]
-	if v.revision.SameSignIn(s.Revision) && time.Since(v.at) < reuseValuesFor {
+	if v.revision.SameSignIn(s.Revision) && time.Now().Before(v.until) {
 		return v.value.Reveal()
 	}
 	return ""
@@ -48,7 +50,28 @@ func (f *fetchedValues) put(place session.Place, s *session.Session, value strin
 	if f.values == nil {
 		f.values = map[session.Place]fetchedValue{}
 	}
-	f.values[place] = fetchedValue{session.NewSecret(value), s.Revision, time.Now()}
+	now := time.Now()
+	v := fetchedValue{value: session.NewSecret(value), revision: s.Revision, at: now, until: now.Add(reuseValuesFor)}
+	if expiry := page.Expiry(value); !expiry.IsZero() && expiry.Before(v.until.Add(expiryMargin)) {
+		v.until = expiry.Add(-expiryMargin)
+	}
+	f.values[place] = v
+}
+
+// dropSentWith forgets the values that req carried and that were fetched before
+// it began, and reports whether there were any.
+func (f *fetchedValues) dropSentWith(req *http.Request, s *session.Session, began time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	dropped := false
+	for _, h := range s.Headers {
+		v, kept := f.values[h.From]
+		if kept && v.at.Before(began) && req.Header.Get(h.Name) == h.Prefix+v.value.Reveal() && v.value.Reveal() != "" {
+			delete(f.values, h.From)
+			dropped = true
+		}
+	}
+	return dropped
 }
 
 // fetch returns the value at place, or "".

@@ -1,8 +1,10 @@
 package transport
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -44,13 +46,18 @@ func (g *Signer) Sign(req *http.Request, s *session.Session) (*http.Request, *se
 
 	// Fetching a value may set the cookie that goes with it, so those come first.
 	var err error
+	var last session.Place // one token may go under several names, and a second fetch could replace it
+	var value string
 	for _, h := range s.Headers {
-		if h.From.IsFetched() && wants(h, &out) {
-			var value string
+		if !h.From.IsFetched() || !wants(h, &out) || sendsOwnToken(req, h.From) {
+			continue
+		}
+		if h.From != last {
 			value, s = g.fetch(req.Context(), h.From, s, IsWrite(req))
-			if !setHeader(&out, h, value) {
-				err = ErrNoValue
-			}
+			last = h.From
+		}
+		if !setHeader(&out, h, value) {
+			err = ErrNoValue
 		}
 	}
 	if IsWrite(req) && lacksCookie(&out, s) {
@@ -98,6 +105,25 @@ func Belongs(h session.Header, req *http.Request) bool {
 	return len(h.Under) == 0 || slices.ContainsFunc(h.Under, under)
 }
 
+// sendsOwnToken reports whether req is a form with the hidden input that place names. On
+// a site that makes a token for each page, fetching another would void the caller's.
+func sendsOwnToken(req *http.Request, place session.Place) bool {
+	const inspected = 64 << 10
+	if place.Area != session.AreaInput || req.GetBody == nil {
+		return false
+	}
+	body, err := req.GetBody()
+	if err != nil {
+		return false
+	}
+	defer body.Close()
+	start, _ := io.ReadAll(io.LimitReader(body, inspected)) // what could be read is enough
+	if strings.HasPrefix(req.Header.Get("Content-Type"), "multipart/form-data") {
+		return bytes.Contains(start, []byte(`; name="`+place.Name+`"`))
+	}
+	return strings.Contains("&"+string(start), "&"+url.QueryEscape(place.Name)+"=")
+}
+
 func setHeader(req *http.Request, h session.Header, value string) bool {
 	if value == "" || !httpguts.ValidHeaderFieldValue(h.Prefix+value) {
 		return false
@@ -113,6 +139,9 @@ func heldValue(h session.Header, u *url.URL, s *session.Session) string {
 		return h.From.Find(session.Jar{}, s.Storage)
 	}
 	now := time.Now()
+	if h.From.Path != "" {
+		return h.From.Find(s.Jar.Unexpired(now), session.Storage{})
+	}
 	for _, page := range []*url.URL{u, s.URL} {
 		if value := h.From.Find(s.Jar.For(page, now), session.Storage{}); value != "" {
 			return value
@@ -125,7 +154,7 @@ func heldValue(h session.Header, u *url.URL, s *session.Session) string {
 // site has not set yet. Some sites set theirs only on the next page.
 func lacksCookie(req *http.Request, s *session.Session) bool {
 	return slices.ContainsFunc(s.Headers, func(h session.Header) bool {
-		return h.From.Area == session.AreaCookie && wants(h, req) && h.From.Find(s.Jar, session.Storage{}) == ""
+		return h.From.Area == session.AreaCookie && wants(h, req) && heldValue(h, req.URL, s) == ""
 	})
 }
 
@@ -142,12 +171,12 @@ func addHeld(req *http.Request, s *session.Session) {
 	}
 	req.Header["User-Agent"] = []string{userAgent(req, s)}
 
-	write := IsWrite(req)
-	pageSendsOrigin := write || req.Header["Upgrade"] != nil || !session.SameOrigin(req.URL, s.URL)
+	pageSendsOrigin := IsWrite(req) || req.Header["Upgrade"] != nil || !session.SameOrigin(req.URL, s.URL)
 	if pageSendsOrigin && req.Header["Origin"] == nil {
 		req.Header["Origin"] = []string{session.Origin(s.URL)}
 	}
-	if write && req.Header["Referer"] == nil {
+	// Some APIs honour a cookie only from their own pages, which they tell by this even on a read.
+	if req.Header["Referer"] == nil {
 		req.Header["Referer"] = []string{Referer(s.URL)}
 	}
 }

@@ -135,7 +135,16 @@ func (t *Transport) afterCheck(x exchange) (*session.Session, error) {
 // send makes req once. If a header's value cannot be had, the session may have
 // ended; nothing has been sent then, so it is free to start over with a new one.
 func (t *Transport) send(req *http.Request, s *session.Session) (exchange, error) {
+	began := time.Now()
 	x, err := t.sendInTurn(req, s, true)
+	if err == nil && x.isRefusedRead() && t.signer.fetched.dropSentWith(x.req, x.sent, began) {
+		// The site may have replaced a value that was kept from an earlier request.
+		if again, ok := rewound(req); ok {
+			_ = x.resp.Body.Close()
+			req = again
+			x, err = t.sendInTurn(req, x.sent, true)
+		}
+	}
 	if !errors.Is(err, ErrNoValue) {
 		return x, err
 	}
