@@ -80,6 +80,7 @@ func TestPackagesForBothArchitectures(t *testing.T) {
 		rig.Contains(t, rpmFiles, sum+" 0100755 root root", "site-functions/_signedin", "licenses/signedin/LICENSE")
 		for _, files := range []string{run(h, "dpkg-deb", "--contents", deb), rpmFiles} {
 			rig.Contains(t, files, "systemd/user/signedin.service", "systemd/user/signedin.socket", "systemd/system/signedin@.service", "systemd/system/signedin@.socket",
+				"usr/bin/signedin-mcp", "man1/signedin-mcp.1.gz",
 				"man1/signedin.1.gz", "bash-completion/completions/signedin", "vendor_completions.d/signedin.fish", "signedin/alerts.yml", "doc/signedin/docs/")
 		}
 	}

@@ -15,6 +15,7 @@ recommends:
 umask: 0o022
 contents:
   - { src: signedin, dst: /usr/bin/signedin, file_info: { mode: 0o755 } }
+  - { src: signedin-mcp, dst: /usr/bin/signedin-mcp, file_info: { mode: 0o755 } }
   - { src: deploy/user/*, dst: /usr/lib/systemd/user/ }
   - { src: deploy/system/*, dst: /usr/lib/systemd/system/ }
   - { src: man/*, dst: /usr/share/man/man1/ }

@@ -144,6 +144,18 @@ func isJWT(value string) bool {
 	return strings.HasPrefix(value, "eyJ") && strings.Count(value, ".") >= 2
 }
 
+// base64Escapers spell Base64's three signs as common encoders of JSON, HTML and URLs do.
+var base64Escapers = []*strings.Replacer{
+	strings.NewReplacer("/", `\/`),
+	strings.NewReplacer("+", `\u002B`),
+	strings.NewReplacer("=", `\u003d`),
+	strings.NewReplacer("+", "&#x2B;"),
+	strings.NewReplacer("+", "&#43;"),
+	strings.NewReplacer("=", "&#x3D;"),
+	strings.NewReplacer("/", "&#x2F;", "=", "&#x3D;"),
+	strings.NewReplacer("+", "%2b", "/", "%2f", "=", "%3d"),
+}
+
 // add takes a value in the spellings that pages give it.
 func (c *collector) add(value string, minLength int) {
 	value = strings.Trim(value, `"`)
@@ -156,8 +168,10 @@ func (c *collector) add(value string, minLength int) {
 	}
 	quoted, _ := json.Marshal(plain) // A string always encodes.
 	inJSON := string(quoted[1 : len(quoted)-1])
-	c.found = append(c.found, value, plain, url.QueryEscape(plain), html.EscapeString(plain),
-		inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
+	c.found = append(c.found, value, plain, url.QueryEscape(plain), html.EscapeString(plain), inJSON)
+	for _, escaper := range base64Escapers {
+		c.found = append(c.found, escaper.Replace(plain))
+	}
 	c.addParts(plain)
 }
 

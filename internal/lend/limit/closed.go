@@ -39,11 +39,12 @@ func NewClosed(s *site.Site, recipe *site.Recipe) *Closed {
 	}
 	c.addRoute(c.parse(recipe.SignInURL), http.MethodPost, signsIn)
 	c.addRoute(s.LogoutURL, http.MethodGet, signsOut)
-	c.addRequest(recipe.SignOut, signsOut)
-	for _, other := range recipe.OtherSignOuts {
-		c.addRequest(&other, signsOut)
+	for _, request := range recipe.SignOuts() {
+		c.addRequest(request, signsOut)
 	}
-	c.addRequest(recipe.Renewal, renews)
+	if recipe.Renewal != nil {
+		c.addRequest(*recipe.Renewal, renews)
+	}
 	for _, h := range (site.Subject{Site: s, Recipe: recipe}).Headers() {
 		if h.From.Area == session.AreaJSON && site.Authorizes(h) {
 			c.addRoute(c.parse(h.From.URL), http.MethodGet, renews)
@@ -78,9 +79,20 @@ func (c *Closed) addFolder(address string) {
 	c.folders = append(c.folders, f)
 }
 
-func (c *Closed) addRequest(r *site.Request, does purpose) {
-	if r != nil {
-		c.addRoute(c.parse(r.URL), r.Method, does)
+func (c *Closed) addRequest(r site.Request, does purpose) {
+	u := c.parse(r.URL)
+	if u == nil || !c.site.Covers(u) {
+		return
+	}
+	rt := newRoute(u, r.Method, does, c.site.URL)
+	c.routes = append(c.routes, rt)
+	if !rt.shared {
+		return
+	}
+	// At a shared address, the body may be what names the action.
+	byBody := route{does: does, page: rt.page, isScript: rt.isScript}
+	if byBody.takeFields(textFields(r.Body)) {
+		c.routes = append(c.routes, byBody)
 	}
 }
 

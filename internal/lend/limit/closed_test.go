@@ -90,6 +90,10 @@ func TestLearnedRoutesAreClosedAndTheAppIsNot(t *testing.T) {
 			[]string{`POST /graphql {"query":"{ viewer { login } }"}`},
 			[]string{`POST /graphql {"query":"mutation X {\n  bye: logout }"}`, `POST /graphql {"variables":{"password":"x"}}`},
 		},
+		"a renewal that its body names": {
+			site.Recipe{Renewal: &site.Request{Method: "POST", URL: "/api", Body: `{"query":"mutation { renewSession }"}`}},
+			[]string{`POST /api {"query":"mutation { addNote }"}`}, []string{`POST /api {"query":"mutation{renewSession{id}}"}`},
+		},
 		"a route that gives a bearer token": {
 			site.Recipe{Headers: []session.Header{
 				{Name: "Authorization", From: session.Place{Area: session.AreaJSON, URL: "/api/key"}},

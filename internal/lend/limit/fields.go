@@ -57,15 +57,20 @@ func bodyFields(r *http.Request) ([]field, bool) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
-	_, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // Without one, the body is tried as the other kinds.
+	_, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // A bad type has no boundary.
 	if boundary := params["boundary"]; boundary != "" {
 		return partsOf(multipart.NewReader(bytes.NewReader(body), boundary))
 	}
-	text := strings.TrimSpace(string(body))
-	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-		return membersOf(text), true
+	return textFields(string(body)), true
+}
+
+// textFields returns the fields of a body that is JSON or a form.
+func textFields(body string) []field {
+	body = strings.TrimSpace(body)
+	if strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[") {
+		return membersOf(body)
 	}
-	return fieldsOf(text), true
+	return fieldsOf(body)
 }
 
 func partsOf(form *multipart.Reader) ([]field, bool) {

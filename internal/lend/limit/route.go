@@ -62,7 +62,7 @@ func newRoute(u *url.URL, method string, does purpose, home *url.URL) route {
 	isFront := len(rt.page) == 0 || slices.Equal(rt.page, pageOf(read(home.EscapedPath()).names))
 	rt.shared = isFront || rt.isScript || rpcName().MatchString(last)
 	rt.writesOnly = method != http.MethodGet
-	if rt.takeQuery(u.RawQuery) {
+	if rt.takeFields(fieldsOf(u.RawQuery)) {
 		return rt
 	}
 	// With no query to go by, a read of a shared page is the app itself, unless that very read signs out or renews.
@@ -73,10 +73,10 @@ func newRoute(u *url.URL, method string, does purpose, home *url.URL) route {
 	return rt
 }
 
-// takeQuery notes what the query says of the route, and reports whether it names the action.
-func (rt *route) takeQuery(query string) bool {
+// takeFields notes what the fields say of the route, and reports whether they name the action.
+func (rt *route) takeFields(fields []field) bool {
 	var others []string
-	for _, f := range fieldsOf(query) {
+	for _, f := range fields {
 		key, value := squeeze(f.key), squeeze(f.value)
 		switch {
 		case f.isIncidental():

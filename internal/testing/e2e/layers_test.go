@@ -19,7 +19,8 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 		"refresher":                  {module + "auth", module + "store", module + "internal/lend"},
 		"refresher/internal/machine": {"os/exec", module + "internal/turn"},
 		"client":                     {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt", "github.com/spf13"},
-		"cmd/signedin":               {"testing", module + "internal/testing/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote"},
+		"cmd/signedin":               {"testing", module + "internal/testing/testsite", "github.com/spf13/cobra/doc", "github.com/chromedp/chromedp/remote", "github.com/modelcontextprotocol"},
+		"cmd/signedin-mcp":           {module + "auth", module + "store", module + "refresher", "github.com/chromedp", "go.etcd.io/bbolt"},
 	} {
 		deps, err := exec.Command("go", "list", "-f", `{{range .Deps}}{{"\n"}}{{.}}{{end}}`, module+pkg).Output()
 		rig.Must(t, err)
