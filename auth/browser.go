@@ -13,6 +13,7 @@ import (
 
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/auth/internal/form"
+	"github.com/signedin/signedin/auth/internal/trace"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/upstream"
 	"github.com/signedin/signedin/session"
@@ -59,7 +60,7 @@ func (b *Browser) options(seed site.Subject, window bool) (chrome.Options, error
 	return chrome.Options{
 		Path: path, WorkDir: b.workDir(), Window: window, Script: form.Script(),
 		Proxy: proxyFor(seed.Site), Roots: upstream.ParseRoots(seed.Site.Roots + upstream.MachineRoots()),
-		Site: seed.Site, UserAgent: seed.UserAgent, Bodies: !learned,
+		Site: seed.Site, UserAgent: seed.UserAgent, Bodies: !learned || trace.NeedsBodies(seed.Recipe),
 	}, nil
 }
 

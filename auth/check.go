@@ -69,6 +69,9 @@ func (b *Browser) judge(s site.Subject) sight.Judge {
 			// The site took a password and shows no form, so the recipe may be what is wrong.
 			check = orElse(newStudy(v).of(ctx, seen), check)
 		}
+		if check.Alive && check.Recipe == nil {
+			check.Recipe = trace.WithRenewal(v.Subject, seen)
+		}
 		return finish(v, check)
 	}
 }

@@ -250,6 +250,7 @@ func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe
 	if seen.FormURL != nil {
 		r.FormURL = seen.FormURL.String()
 	}
+	r.SignInURL, r.Renewal = old.SignInURL, old.Renewal // They hint at the sign-out, if this study saw neither.
 	st.v.Limit(traceRequests)
 	trace.Complete(ctx, st.v, seen, r)
 
@@ -260,7 +261,8 @@ func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe
 	merged.AnyAgent, merged.TrustFor, merged.CheckEvery = r.AnyAgent, r.TrustFor, r.CheckEvery
 	merged.LoginURL, merged.Notes, merged.Watched = r.LoginURL, r.Notes, r.Watched
 	merged.FormURL, merged.SignInURL = cmp.Or(r.FormURL, old.FormURL), cmp.Or(r.SignInURL, old.SignInURL)
-	merged.SignOut, merged.Renewal = cmp.Or(r.SignOut, old.SignOut), cmp.Or(r.Renewal, old.Renewal)
+	merged.SignOut, merged.OtherSignOuts, merged.SignOutPage = r.SignOut, r.OtherSignOuts, r.SignOutPage
+	merged.Renewal = cmp.Or(r.Renewal, old.Renewal)
 	forWrites := slices.DeleteFunc(slices.Clone(old.Headers), func(h session.Header) bool { return !h.WritesOnly })
 	merged.Headers = withOldHeaders(st.v.Subject, r.Headers, forWrites)
 	if origins := unlistedOrigins(s, seen); len(origins) > 0 {

@@ -22,7 +22,7 @@ func Complete(ctx context.Context, v *visit.Visit, seen sight.Sighting, r *site.
 	seen.Credential = v.Credential
 	t := newTracer(v.Site, seen)
 	r.Notes = append(r.Notes, t.originNotes(seen)...)
-	if x, found := t.signIn(); found && r.SignInURL == "" {
+	if x, found := t.signIn(); found {
 		r.SignInURL = routeOf(x.URL)
 	}
 
@@ -34,7 +34,7 @@ func Complete(ctx context.Context, v *visit.Visit, seen sight.Sighting, r *site.
 	if r.Kind == site.KindBetterAuth {
 		return
 	}
-	if renewal, _ := t.renewal(r); renewal != nil {
+	if renewal, worked := t.renewal(r); worked || r.Renewal == nil {
 		r.Renewal = renewal
 	}
 	rd.learnSignOut(ctx, seen, r)

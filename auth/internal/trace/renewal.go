@@ -13,11 +13,21 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// WithRenewal returns r with the renewal that the page was seen to make, or nil
+// NeedsBodies reports whether Memory and WithRenewal read answers, on a site that has been learned as r.
+func NeedsBodies(r *site.Recipe) bool {
+	return slices.ContainsFunc(r.Carriers, func(p session.Place) bool { return p.Area != session.AreaCookie })
+}
+
+// WithRenewal returns the recipe with the renewal that the page was seen to make, or nil
 // if that adds nothing. A page often renews only on a later visit.
-func WithRenewal(s *site.Site, r *site.Recipe, seen sight.Sighting) *site.Recipe {
-	renewal, worked := newTracer(s, seen).renewal(r)
-	if !worked || r.Kind != site.KindProbe || reflect.DeepEqual(renewal, r.Renewal) {
+func WithRenewal(s site.Subject, seen sight.Sighting) *site.Recipe {
+	r := s.Recipe
+	if r.Kind != site.KindProbe {
+		return nil
+	}
+	seen.Credential = s.Credential
+	renewal, worked := newTracer(s.Site, seen).renewal(r)
+	if !worked || reflect.DeepEqual(renewal, r.Renewal) {
 		return nil
 	}
 	next := *r
