@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/signedin/signedin/auth/internal/betterauth"
 	"github.com/signedin/signedin/auth/internal/probe"
@@ -13,6 +14,9 @@ import (
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
+
+// retestAfter is how long a probe is believed before a stranger asks for it again.
+const retestAfter = time.Hour
 
 // Check implements site.Verifier.
 func (b *Browser) Check(ctx context.Context, s site.Subject, mayLearn bool) site.Check {
@@ -43,6 +47,8 @@ func verify(ctx context.Context, s site.Subject, mayLearn bool, look sight.Look)
 		check = orElse(newStudy(v).unseen(ctx, look), check)
 	case check.Alive && lacksToken(v.Subject):
 		check = orElse(newStudy(v).unseen(ctx, nil), check)
+	case check.Alive && s.Recipe.Kind == site.KindProbe && time.Since(s.Recipe.Probe.TestedAt) > retestAfter:
+		check = retest(ctx, v, check, look)
 	case isSignedOut(check) && hasUnusedHeader(s):
 		check = orElse(newStudy(v).unseen(ctx, nil), check)
 	}
@@ -97,6 +103,29 @@ func follow(ctx context.Context, v *visit.Visit) (check site.Check, misfit bool)
 		}
 	}
 	return result.Check, result.Misfit
+}
+
+// retest makes sure that a stranger has not come to get the answer that a check
+// has just believed, as when a site opens a page to everyone.
+func retest(ctx context.Context, v *visit.Visit, check site.Check, look sight.Look) site.Check {
+	if probe.Check(ctx, v.As(site.Credential{})).Alive {
+		emptied := withoutProbe(v.Recipe)
+		v.Recipe = emptied
+		check = newStudy(v).unseen(ctx, look)
+		check.Recipe = cmp.Or(check.Recipe, emptied)
+		return check
+	}
+	tested := *v.Recipe
+	tested.Probe.TestedAt = time.Now()
+	check.Recipe = &tested
+	return check
+}
+
+// withoutProbe returns r with no way to check a session, so that the next check learns one.
+func withoutProbe(r *site.Recipe) *site.Recipe {
+	emptied := *r
+	emptied.Kind, emptied.Probe = "", site.Probe{}
+	return &emptied
 }
 
 // orElse returns what a study found, or the check that came before it if the study could not say more.

@@ -1,13 +1,13 @@
 package auth
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/probe"
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/trace"
 	"github.com/signedin/signedin/auth/internal/visit"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
@@ -25,7 +25,7 @@ func (st *study) conclude(seen sight.Sighting) site.Check {
 func (st *study) concludeFrom(page probe.Page, seen sight.Sighting) site.Check {
 	s := st.v.Site
 	signedIn := page.Member || (tookSecret(seen) && !page.Invites)
-	origins := unlistedOrigins(s, seen)
+	origins, line := trace.Unlisted(s, seen)
 	switch {
 	case page.Outage != nil:
 		return site.Check{Failure: page.Outage}
@@ -36,7 +36,7 @@ func (st *study) concludeFrom(page probe.Page, seen sight.Sighting) site.Check {
 	case page.Invites && !signedIn:
 		return site.Check{}
 	case len(origins) > 0 && signedIn:
-		return site.Check{Failure: visit.Mistake(originsHint(s, origins),
+		return site.Check{Failure: visit.Mistake("add to the site file: "+line,
 			"the site's page signs its calls to %s, which is not one of the site's origins", strings.Join(origins, " and "))}
 	case s.CheckURL != nil && !st.v.Lent().IsEmpty() && (signedIn || !st.draft.Watched):
 		return st.blind()
@@ -65,9 +65,7 @@ func (st *study) blind() site.Check {
 	check := site.Check{Failure: visit.Mistake(hint, "check_url (%s) does not tell a member from a stranger", s.CheckURL.Path)}
 	check.Failure.Blind = true
 	if st.old.Kind != "" {
-		emptied := *st.old
-		emptied.Kind, emptied.Probe = "", site.Probe{}
-		check.Recipe = &emptied
+		check.Recipe = withoutProbe(st.old)
 	}
 	return check
 }
@@ -85,34 +83,4 @@ func tookSecret(seen sight.Sighting) bool {
 		}
 	}
 	return false
-}
-
-// unlistedOrigins returns the origins that the page sent a credential to, and that the site file does not name.
-func unlistedOrigins(s *site.Site, seen sight.Sighting) []string {
-	var origins []string
-	for _, x := range seen.Exchanges {
-		if x.Document || s.Covers(x.URL) || x.Status/100 != 2 {
-			continue
-		}
-		// Analytics take cookies too, so those count only within the site's own domain.
-		isNear := session.TopLevelSite(x.URL) == session.TopLevelSite(s.URL)
-		takesCookies := isNear && x.Header.Get("Access-Control-Allow-Credentials") == "true"
-		isSigned := takesCookies || x.Sent.Get("Authorization") != ""
-		isSignOn := s.MayTypeAt(x.URL) && (x.BeforeSecret || x.HoldsSecret)
-		if origin := session.Origin(x.URL); isSigned && !isSignOn && !slices.Contains(origins, origin) {
-			origins = append(origins, origin)
-		}
-	}
-	return origins
-}
-
-func originsHint(s *site.Site, more []string) string {
-	var quoted []string
-	for _, origin := range s.Origins {
-		quoted = append(quoted, fmt.Sprintf("%q", session.Origin(origin)))
-	}
-	for _, origin := range more {
-		quoted = append(quoted, fmt.Sprintf("%q", origin))
-	}
-	return "add to the site file: origins = [" + strings.Join(quoted, ", ") + "]"
 }

@@ -246,7 +246,7 @@ func (st *study) byProbe(ctx context.Context, seen sight.Sighting) (check site.C
 
 // complete adds the rest of the recipe, and what the old one knew that this study could not see.
 func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe {
-	r, old, s := st.draft, st.old, st.v.Site
+	r, old := st.draft, st.old
 	if seen.FormURL != nil {
 		r.FormURL = seen.FormURL.String()
 	}
@@ -265,8 +265,5 @@ func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe
 	merged.Renewal = cmp.Or(r.Renewal, old.Renewal)
 	forWrites := slices.DeleteFunc(slices.Clone(old.Headers), func(h session.Header) bool { return !h.WritesOnly })
 	merged.Headers = withOldHeaders(st.v.Subject, r.Headers, forWrites)
-	if origins := unlistedOrigins(s, seen); len(origins) > 0 {
-		merged.Notes = append(merged.Notes, "the page also calls "+strings.Join(origins, " and ")+"; to reach that, "+originsHint(s, origins))
-	}
 	return &merged
 }

@@ -26,9 +26,7 @@ func checkSiteIsUp(ctx context.Context, s site.Subject, look sight.Look) site.Ch
 	switch {
 	case check.Alive:
 		// The probe's answer has become public, so the next sign-in must learn another.
-		emptied := *s.Recipe
-		emptied.Kind, emptied.Probe = "", site.Probe{}
-		return site.Check{Recipe: &emptied}
+		return site.Check{Recipe: withoutProbe(s.Recipe)}
 	case !misfit || look == nil:
 		return site.Check{Failure: check.Failure}
 	}

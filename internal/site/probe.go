@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // Probe is a GET that a member and a stranger get different answers to.
@@ -14,7 +15,9 @@ type Probe struct {
 	// Fetches is set when it needs a header whose value takes a request of its own.
 	Fetches bool `json:"fetches,omitempty"`
 
-	Member Signature `json:"member,omitzero"`
+	// TestedAt is when a stranger last asked, and did not get the member's answer.
+	TestedAt time.Time `json:"tested_at,omitzero"`
+	Member   Signature `json:"member,omitzero"`
 	// Strangers has one signature for each way in which the site turned someone away.
 	Strangers []Signature `json:"strangers,omitempty"`
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/visit"
@@ -208,6 +209,7 @@ func (l *Learner) Prove(ctx context.Context, lead *Lead, seen sight.Sighting, re
 		return site.Identity{}, false
 	}
 	p := lead.probe
+	p.TestedAt = time.Now()
 	p.Member.Shape = slices.DeleteFunc(p.Member.Shape, func(hash string) bool { return !again.shaped[hash] })
 	passes := func(r *reading) bool { return r.verdict(l.v.Site, p) != isStranger }
 	if again.verdict(l.v.Site, p) != isMember || slices.ContainsFunc(lead.strangers, passes) {

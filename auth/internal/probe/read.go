@@ -119,6 +119,9 @@ func (r *reading) isOutage() bool {
 
 // showsMember reports whether the answer has something that sites show only to members.
 func (r *reading) showsMember() bool {
+	if r.marks[site.MarkGuest] || r.marks[site.MarkCode] {
+		return false
+	}
 	if r.marks[site.MarkText] || r.marks[site.MarkSignOut] {
 		return true
 	}
