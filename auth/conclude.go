@@ -33,6 +33,9 @@ func (st *study) concludeFrom(page probe.Page, seen sight.Sighting) site.Check {
 		return site.Check{}
 	case st.learner.Outage != nil && !page.Refuses:
 		return site.Check{Failure: st.learner.Outage}
+	case st.elsewhere != nil && !fits(site.Subject{Site: s, Recipe: st.old}) && len(origins) == 0:
+		return site.Check{Failure: visit.Mistake(`if the site has better-auth at another path, add: auth_path = "/that/path"`,
+			"%s, and no other answer tells a member from a stranger", st.elsewhere.Reason)}
 	case page.Invites && !signedIn:
 		return site.Check{}
 	case len(origins) > 0 && signedIn:
@@ -40,9 +43,6 @@ func (st *study) concludeFrom(page probe.Page, seen sight.Sighting) site.Check {
 			"the site's page signs its calls to %s, which is not one of the site's origins", strings.Join(origins, " and "))}
 	case s.CheckURL != nil && !st.v.Lent().IsEmpty() && (signedIn || !st.draft.Watched):
 		return st.blind()
-	case st.elsewhere != nil:
-		return site.Check{Failure: visit.Mistake(`if the site has better-auth at another path, add: auth_path = "/that/path"`,
-			"%s, and no other answer tells a member from a stranger", st.elsewhere.Reason)}
 	case signedIn:
 		return site.Check{Failure: errNoProbe(s)}
 	case st.old.Kind != "" && !st.draft.Watched && !page.Invites:

@@ -575,13 +575,13 @@ func TestCarriers(t *testing.T) {
 		app := startMock(t)
 		ended := false
 		app.admit(func(r *http.Request) bool {
-			if hasCookies(liveID)(r) && !hasCookies(seal)(r) {
+			if hasCookies(opaque)(r) && !hasCookies("auth"+seal[4:])(r) {
 				ended = true
 			}
-			return !ended && hasCookies(liveID)(r)
+			return !ended && hasCookies(opaque)(r)
 		})
-		app.route("/", shows(membersPage), shows(formPage))
-		_, jar := checkAlive(t, app.checker, app.jar(seal, liveID, "lang=en"))
+		app.route("/", shows(membersPage), noisy(200, formPage, "Set-Cookie: gitlike=TOKEN; HttpOnly"))
+		_, jar := checkAlive(t, app.checker, app.jar("auth"+seal[4:], opaque, "lang=en"))
 		app.says(jar, "alive")
 	})
 

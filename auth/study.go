@@ -133,7 +133,7 @@ func (st *study) overHTTP(ctx context.Context, look sight.Look) site.Check {
 
 func (st *study) afterLook(ctx context.Context, seen sight.Sighting) site.Check {
 	if !seen.Settled {
-		return site.Check{}
+		return st.concludeFrom(probe.Page{Refuses: true, Invites: true}, seen)
 	}
 	st.v.Apply(st.v.ChangesTo(seen.Credential))
 	return st.of(ctx, seen)
@@ -207,7 +207,7 @@ func (st *study) byBetterAuth(ctx context.Context, seen sight.Sighting) (check s
 // isOwnBase reports whether better-auth at base speaks for this site, and not
 // for another app on the same host, and has been shown all that the site holds.
 func (st *study) isOwnBase(base string) bool {
-	if betterauth.TokenCookie(st.v.Lent().Jar, "") != "" {
+	if betterauth.HasToken(st.v.Subject) {
 		return true
 	}
 	if st.v.Lent().Storage.Len() > 0 && !st.draft.Watched {

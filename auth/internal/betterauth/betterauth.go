@@ -132,7 +132,10 @@ func Check(ctx context.Context, v *visit.Visit) Result {
 func judge(ctx context.Context, v *visit.Visit, first visit.Answer) Result {
 	body, failure := readSession(v, first)
 	if failure != nil {
-		return Result{Check: site.Check{Failure: failure}, Misfit: !visit.IsOutage(first.Status)}
+		// A gateway in front of better-auth may answer so, which says nothing of its session.
+		isGateway := first.Status == http.StatusForbidden || first.Status/100 == 3
+		stillFits := visit.IsOutage(first.Status) || (isGateway && HasToken(v.Subject))
+		return Result{Check: site.Check{Failure: failure}, Misfit: !stillFits}
 	}
 	cached := body == nil && isStateless(v.Lent().Jar)
 	if cached {

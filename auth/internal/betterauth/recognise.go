@@ -42,20 +42,25 @@ func Bases(s site.Subject, seen sight.Sighting) []string {
 	for _, origin := range s.Site.OwnOrigins() {
 		add(session.Origin(origin) + s.Site.AuthPath)
 	}
-	if hasTokenCookie(s) {
+	if HasToken(s) {
 		add(session.Origin(s.Site.URL) + strings.TrimSuffix(s.Site.URL.EscapedPath(), "/") + s.Site.AuthPath)
 	}
 	return bases[:min(len(bases), maxBases)]
 }
 
-func hasTokenCookie(s site.Subject) bool { return TokenCookie(s.Lent().Jar, "") != "" }
+// HasToken reports whether s holds a cookie that has the form of better-auth's token.
+func HasToken(s site.Subject) bool {
+	jar := s.Lent().Jar
+	token, ok := jar.Get(TokenCookie(jar, ""))
+	return ok && isSigned(token)
+}
 
 // Recognise judges the visit's credential if better-auth answers at its recipe's
 // AuthURL. Otherwise the result is a Misfit. With none of better-auth's cookies
 // in hand a stranger asks first, so that other apps get no guessed request from a member.
 func Recognise(ctx context.Context, v *visit.Visit) Result {
 	stranger := v.As(site.Credential{})
-	likely := hasTokenCookie(v.Subject)
+	likely := HasToken(v.Subject)
 	if !likely && !givesNull(ctx, stranger) {
 		return Result{Misfit: true}
 	}
@@ -76,6 +81,9 @@ func Recognise(ctx context.Context, v *visit.Visit) Result {
 	}
 	if !known {
 		v.TakeUnlessEnding(a)
+		if !likely {
+			return Result{Misfit: true}
+		}
 		return Result{Check: site.Check{Failure: visit.Unclear(a)}, Misfit: true}
 	}
 	return judge(ctx, v, a)

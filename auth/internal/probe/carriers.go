@@ -40,15 +40,15 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 	carriers := slices.Concat([]value{token}, only(values[needed+1:], isCompanion))
 
 	// What could be left out may still be enough by itself, as a session is beside a remember-me cookie.
-	others := only(values[:needed], func(v value) bool { return v.score > 0 })
-	ended := l.askEnded(ctx, lead, carriers, spares)
-	if ended != nil && !tellsApart(l.v.Site, lead.member, ended) && needed > 0 {
-		if len(others) == 0 {
-			others = values[:needed]
+	if others := only(values[:needed], func(v value) bool { return v.score > 0 }); len(others) > 0 {
+		if l.getsInWithout(ctx, lead, slices.Concat(carriers, spares)) {
+			carriers = slices.Concat(others, carriers)
+		} else {
+			// A token for one folder leaves the other pages to a cookie of their own.
+			elsewhere = append(elsewhere, only(others, func(v value) bool { return len(v.cookie.Path) < len(token.cookie.Path) })...)
 		}
-		carriers = slices.Concat(others, carriers)
-		ended = l.askEnded(ctx, lead, carriers, spares)
 	}
+	ended := l.askEnded(ctx, lead, carriers, spares)
 	if ended != nil {
 		if !tellsApart(l.v.Site, lead.member, ended) {
 			return nil, false
@@ -111,6 +111,15 @@ func (l *Learner) firstNeeded(ctx context.Context, lead *Lead, values, spares []
 	return low
 }
 
+// getsInWithout reports whether the site still sees a member when some values are left out.
+func (l *Learner) getsInWithout(ctx context.Context, lead *Lead, values []value) bool {
+	if l.v.Left() <= proofCost {
+		return false
+	}
+	r := l.askWithPart(ctx, lead, without(l.v.Credential, values))
+	return r != nil && r.verdict(l.v.Site, lead.probe) == isMember
+}
+
 // askEnded returns the answer to what a browser holds after its session has ended, or nil.
 func (l *Learner) askEnded(ctx context.Context, lead *Lead, carriers, spares []value) *reading {
 	if l.v.Left() < proofCost {
@@ -149,12 +158,9 @@ func (l *Learner) settleBasic(ctx context.Context, lead *Lead, recipe *site.Reci
 		return nil
 	}
 	basic := value{place: recipe.Headers[i].From}
-	if rest := without(l.v.Credential, []value{basic}); !rest.IsEmpty() && l.v.Left() > proofCost {
-		r := l.askWithPart(ctx, lead, rest)
-		if r != nil && r.verdict(l.v.Site, lead.probe) == isMember {
-			recipe.Headers = slices.DeleteFunc(slices.Clone(recipe.Headers), isBasic)
-			return nil
-		}
+	if !without(l.v.Credential, []value{basic}).IsEmpty() && l.getsInWithout(ctx, lead, []value{basic}) {
+		recipe.Headers = slices.DeleteFunc(slices.Clone(recipe.Headers), isBasic)
+		return nil
 	}
 	return []session.Place{basic.place}
 }

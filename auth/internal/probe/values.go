@@ -66,7 +66,7 @@ func valuesOf(s site.Subject, u *url.URL, fetches bool, handed session.Jar) (sen
 		}
 		v := value{place: placeOf(c, lent.Jar), text: c.Value, cookie: c, spare: spareCookie().MatchString(c.Name)}
 		_, v.handed = handed.Get(c.Name)
-		v.score = scoreCookie(c, s.Site.TokenCookie)
+		v.score = scoreCookie(c, s.Site.TokenCookie, v.handed)
 		if fetches || slices.Contains(goes, c) {
 			sent = append(sent, v)
 		} else {
@@ -86,7 +86,7 @@ func placeOf(c session.Cookie, jar session.Jar) session.Place {
 	return place
 }
 
-func scoreCookie(c session.Cookie, given string) int {
+func scoreCookie(c session.Cookie, given string, handed bool) int {
 	if c.Name == given {
 		return 200
 	}
@@ -98,11 +98,14 @@ func scoreCookie(c session.Cookie, given string) int {
 	}
 	isToken := len(c.Value) >= 2*shortestToken || looksRandom(c.Value)
 	isSession := sessionCookie().MatchString(c.Name)
+	mayBeHidden := c.HTTPOnly || c.Guessed
 	add(-20, true)
 	add(15, c.HTTPOnly)
 	add(10, isToken)
 	add(30, isSession)
 	add(12, !isSession && isToken && authCookie().MatchString(c.Name))
+	// What strangers get too is the server's id for the session, or a load balancer's cookie. Either is safe to leave out.
+	add(20, handed && isToken && mayBeHidden)
 	add(11, c.Guessed && isToken) // it may be HttpOnly
 	// A server's own session usually lasts as long as the browser, and what seals or renews it has a date.
 	add(3, c.Expires.IsZero())
