@@ -66,6 +66,8 @@ type Cookie struct {
 	// Guessed marks a cookie whose scope is not known, as from a pasted header.
 	// A cookie of the same name replaces it if the site sets that for all its pages.
 	Guessed bool
+	// GuessedFor is the path that those pages are under, or empty for the whole host.
+	GuessedFor string
 	// Added marks a cookie that the site added after the sign-in. Only these
 	// are evicted from a crowded jar.
 	Added bool

@@ -103,13 +103,13 @@ func (j Jar) Merge(changes []Cookie, now time.Time) Jar {
 }
 
 // Replaces reports whether c has old's name and scope. Where that scope is a
-// guess, c replaces old if it is sent wherever old is.
+// guess, c replaces old if it is sent to all of the site's pages.
 func (c Cookie) Replaces(old Cookie) bool {
 	if c.Name != old.Name {
 		return false
 	}
 	if old.Guessed {
-		return c.MatchesHost(old.Domain) && pathMatches(old.Path+"/", c.Path)
+		return c.MatchesHost(old.Domain) && pathMatches(old.GuessedFor+"/", c.Path)
 	}
 	if c.HostOnly && !samePort(old.Port, c.Port) {
 		return false

@@ -32,6 +32,7 @@ type Session struct {
 	URL      *url.URL   // the site
 	Origins  []*url.URL // its other origins, such as its API's
 	LoginURL *url.URL   // nil if not known
+	CheckURL *url.URL   // where the session is checked, and so known to work; nil if not known
 
 	Jar      Jar     // only the cookies that may be lent
 	Storage  Storage // what the site's pages keep besides

@@ -22,7 +22,7 @@ const (
 
 // place is where in the input something stands.
 type place struct {
-	unit string // "line" or "cookie"
+	unit string // such as "line" or "cookie"
 	n    int
 }
 
@@ -43,32 +43,49 @@ type collector struct {
 	index   map[cookieKey]int
 	tooMany bool
 
-	items     []session.Item
+	shelf     shelf
 	userAgent string
+	traffic   traffic
 
 	foreign, expired int
 	faults           int
 	warnings         []string // the first few faults
 }
 
+func newCollector(app *site.Site, now time.Time) *collector {
+	return &collector{site: app, now: now, index: map[cookieKey]int{}, shelf: shelf{index: map[itemKey]int{}}}
+}
+
+func (col *collector) isEmpty() bool { return len(col.cookies) == 0 && len(col.shelf.items) == 0 }
+
 func (col *collector) warn(at place, why string) {
-	if col.faults++; col.faults <= maxWarnings {
+	col.faults++
+	if col.faults <= maxWarnings {
 		col.warnings = append(col.warnings, fmt.Sprintf("%s %d: %s", at.unit, at.n, why))
 	}
 }
 
-func (col *collector) add(at place, c session.Cookie) {
+// vet returns c as a browser would hold it, and reports whether it can be kept.
+func (col *collector) vet(at place, c session.Cookie) (session.Cookie, bool) {
 	if !col.site.Keeps(c) || col.embeddedElsewhere(c) {
 		col.foreign++
-		return
+		return c, false
 	}
 	if last := col.now.Add(maxLife); c.Expires.After(last) {
 		c.Expires = last.UTC()
 	}
-	c.Name, c.Value = strings.Trim(c.Name, " \t"), strings.Trim(c.Value, " \t") // as a browser does
+	c.Name, c.Value = strings.Trim(c.Name, " \t"), strings.Trim(c.Value, " \t")
 	c.Secure = c.Secure || needsSecure(c.Name)
 	if err := c.Validate(); err != nil {
 		col.warn(at, err.Error())
+		return c, false
+	}
+	return c, true
+}
+
+func (col *collector) add(at place, c session.Cookie) {
+	c, ok := col.vet(at, c)
+	if !ok {
 		return
 	}
 	// A header does not give the paths that tell its cookies of one name apart.
@@ -100,23 +117,41 @@ func (col *collector) embeddedElsewhere(c session.Cookie) bool {
 }
 
 func (col *collector) result() (Import, error) {
+	col.shelf.trim()
+	if err := col.failure(); err != nil {
+		return Import{}, err
+	}
+	found := site.Credential{Jar: session.NewJar(col.cookies...), Storage: session.NewStorage(col.shelf.items...)}
+	if col.format == formatJSON && isOwnAgent(col.userAgent) {
+		found.UserAgent = col.userAgent
+	}
+	return Import{Credential: found, Format: col.format, Warnings: col.allWarnings()}, nil
+}
+
+// failure says why what was collected is no session, if it is none.
+func (col *collector) failure() error {
 	host := col.site.URL.Hostname()
 	again := fmt.Sprintf("sign in at %s and export the cookies again", session.Origin(col.site.URL))
 	switch {
 	case col.tooMany:
-		return Import{}, session.Errorf(session.ErrTooLarge, "the input holds over %d cookies for %s", session.MaxCookies, host).
+		return session.Errorf(session.ErrTooLarge, "the input holds over %d cookies for %s", session.MaxCookies, host).
 			WithHint("clear the site's cookies in the browser, then %s", again)
-	case len(col.cookies) > 0, len(col.items) > 0:
+	case !col.isEmpty():
+		return nil
 	case col.expired > 0:
-		return Import{}, badInput("every cookie for %s has expired", host).WithHint("%s", again)
+		return badInput("every cookie for %s has expired", host).WithHint("%s", again)
 	case col.faults > 0:
-		return Import{}, badInput("the input holds no usable cookie for %s (%s)", host, col.warnings[0]).WithHint(formatsHint)
+		return badInput("the input holds no usable cookie for %s (%s)", host, col.warnings[0]).WithHint(formatsHint)
+	case col.shelf.dropped > 0:
+		return badInput("the input holds no cookie for %s, and its stored values are over the limits", host).
+			WithHint(`use "Copy as cURL" on a request made while signed in`)
 	case col.foreign > 0:
-		return Import{}, badInput("the input holds no cookie for %s, only other sites' cookies", host).WithHint("%s", again)
-	default:
-		return Import{}, badInput("the input holds no cookie").WithHint("%s", again)
+		return badInput("the input holds no cookie for %s, only other sites' cookies", host).WithHint("%s", again)
 	}
+	return badInput("the input holds no cookie").WithHint("%s", again)
+}
 
+func (col *collector) allWarnings() []string {
 	warnings := col.warnings
 	if col.faults > maxWarnings {
 		warnings = append(warnings, fmt.Sprintf("and %d more", col.faults-maxWarnings))
@@ -124,17 +159,19 @@ func (col *collector) result() (Import, error) {
 	if col.expired > 0 {
 		warnings = append(warnings, fmt.Sprintf("left out as expired: %d of the site's cookies", col.expired))
 	}
+	if col.shelf.dropped > 0 {
+		warnings = append(warnings, fmt.Sprintf("left out as over the limits: %d of the stored values", col.shelf.dropped))
+	}
+	if col.traffic.password {
+		warnings = append(warnings, "left out a password for HTTP authentication, which belongs in password_file")
+	}
 	for _, origin := range col.site.LoginOrigins {
 		host := strings.ToLower(origin.Hostname())
 		if !slices.ContainsFunc(col.cookies, func(c session.Cookie) bool { return c.MatchesHost(host) }) {
 			warnings = append(warnings, fmt.Sprintf("there is no cookie for %s, so the next sign-in there starts afresh", host))
 		}
 	}
-	found := site.Credential{Jar: session.NewJar(col.cookies...), Storage: session.NewStorage(col.items...).Limited()}
-	if col.format == formatJSON && isOwnAgent(col.userAgent) {
-		found.UserAgent = col.userAgent
-	}
-	return Import{Credential: found, Format: col.format, Warnings: warnings}, nil
+	return warnings
 }
 
 // isOwnAgent reports whether signedin itself signed in with this User-Agent.

@@ -3,8 +3,6 @@ package cookiefile
 import (
 	"cmp"
 	"strings"
-
-	"github.com/signedin/signedin/session"
 )
 
 func isCurl(line string) bool {
@@ -17,41 +15,37 @@ func isCurlWord(word string) bool { return word == "curl" || word == "curl.exe" 
 
 // curlCommand is what matters here of one command.
 type curlCommand struct {
-	url, bareURL string // with a scheme, and the first word that could be one without
-	cookies      []string
+	request
+	bareURL string // the first word that could be a URL with no scheme
 }
 
-// readCurl takes the cookies of the last command that sends some to the site;
-// "Copy all as cURL" gives many. Nothing is run, expanded or opened.
+// readCurl reads one command, or the many that "Copy all as cURL" gives. Nothing
+// is run, expanded or opened.
 func (col *collector) readCurl(text string) error {
 	col.format = formatCurl
 	var cmd curlCommand
-	var cookies []string
-	var anyURL, forSite bool
+	anyURL := false
 	finish := func() {
-		address := cmp.Or(cmd.url, cmd.bareURL)
-		anyURL = anyURL || address != ""
-		if address != "" && col.isSite(address) {
-			forSite = true
-			if len(cmd.cookies) > 0 {
-				cookies = cmd.cookies
-			}
+		cmd.address = cmp.Or(cmd.address, cmd.bareURL)
+		if cmd.address != "" {
+			anyURL = true
+			col.observe(cmd.request)
 		}
 		cmd = curlCommand{}
 	}
 
 	words := newLexer(strings.TrimPrefix(strings.TrimLeft(text, " \t"), "$ "))
 	for word, ok := words.next(); ok; word, ok = words.next() {
-		option, value := word, ""
-		if len(word) > 2 && word[0] == '-' && takesValue(word[:2]) {
-			option, value = word[:2], word[2:]
-		} else if takesValue(word) {
-			value, _ = words.next()
-		}
-		if isCurlWord(word) {
+		switch {
+		case isCurlWord(word):
 			finish()
-		} else {
-			cmd.take(option, value)
+		case takesValue(word):
+			value, _ := words.next()
+			cmd.take(word, value)
+		case len(word) > 2 && takesValue(word[:2]):
+			cmd.take(word[:2], word[2:])
+		default:
+			cmd.take(word, "")
 		}
 	}
 	finish()
@@ -61,32 +55,37 @@ func (col *collector) readCurl(text string) error {
 		return badInput("the cURL command ends inside a quote").WithHint("copy the whole command")
 	case !anyURL:
 		return badInput("the cURL command has no URL").WithHint("copy the whole command")
-	case !forSite:
-		return col.otherHost("the cURL command")
-	case cookies == nil:
-		return badInput("the cURL command holds no cookie").WithHint("copy a request made while signed in")
 	}
-	col.addPairs(place{"cookie", 1}, strings.Join(cookies, ";"))
-	return nil
+	return col.endTraffic("the cURL command", noSessionIn("the cURL command"))
 }
 
 func (cmd *curlCommand) take(option, value string) {
-	cookies, isCookie := "", false
-	switch {
-	case option == "-H" || option == "--header":
-		cookies, isCookie = cutHeader(value, "Cookie")
-	case option == "-b" || option == "--cookie":
-		cookies, isCookie = value, strings.Contains(value, "=") // else it names a file
-	case option == "--url":
-		cmd.url = cmp.Or(cmd.url, value)
-	case strings.HasPrefix(option, "-"):
-	case strings.Contains(option, "://"):
-		cmd.url = cmp.Or(cmd.url, option)
+	switch option {
+	case "-H", "--header":
+		name, text, _ := strings.Cut(value, ":")
+		cmd.addHeader(header{Name: name, Value: text})
+	case "-b", "--cookie":
+		if strings.Contains(value, "=") { // otherwise it names a file
+			cmd.addHeader(header{Name: "Cookie", Value: value})
+		}
+	case "--oauth2-bearer":
+		cmd.addHeader(header{Name: "Authorization", Value: "Bearer " + value})
+	case "-u", "--user":
+		cmd.addHeader(header{Name: "Authorization", Value: "Basic"})
+	case "--url":
+		cmd.address = cmp.Or(cmd.address, value)
 	default:
-		cmd.bareURL = cmp.Or(cmd.bareURL, option)
+		cmd.takeWord(option)
 	}
-	if isCookie && len(cmd.cookies) <= session.MaxCookies {
-		cmd.cookies = append(cmd.cookies, cookies)
+}
+
+func (cmd *curlCommand) takeWord(word string) {
+	switch {
+	case strings.HasPrefix(word, "-"):
+	case strings.Contains(word, "://"):
+		cmd.address = cmp.Or(cmd.address, word)
+	default:
+		cmd.bareURL = cmp.Or(cmd.bareURL, word)
 	}
 }
 
@@ -94,7 +93,8 @@ func (cmd *curlCommand) take(option, value string) {
 func takesValue(option string) bool {
 	switch option {
 	case "-H", "--header", "-b", "--cookie", "--url", "-X", "--request", "-A", "--user-agent", "-e", "--referer",
-		"-d", "--json", "-F", "--form", "--form-string", "-u", "--user", "-x", "--proxy", "-o", "--output", "-c", "--cookie-jar":
+		"-d", "--json", "-F", "--form", "--form-string", "-u", "--user", "-x", "--proxy",
+		"-o", "--output", "-c", "--cookie-jar", "--oauth2-bearer":
 		return true
 	}
 	return strings.HasPrefix(option, "--data")

@@ -3,6 +3,7 @@ package cookiefile
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,22 +15,37 @@ func Formats() []string {
 	return []string{formatHeader, formatNetscape, formatPlaywright, formatJSON}
 }
 
-// Export writes the cookies of s that have not expired by now. Nothing else in
-// the result depends on the time. The header format is the value of a Cookie
-// header for the site's URL, without the header's name.
+// CheckFormat fails unless Export writes that format.
+func CheckFormat(format string) error {
+	if !slices.Contains(Formats(), format) {
+		return badInput("the format must be one of %s", strings.Join(Formats(), ", "))
+	}
+	return nil
+}
+
+// Export writes s, less the cookies that have expired by now. Nothing else in
+// the result depends on the time. The header format is what Header gives when
+// it has no target.
 func Export(format string, s *session.Session, now time.Time) ([]byte, error) {
 	jar := s.Jar.Unexpired(now)
 	switch format {
 	case formatHeader:
-		return []byte(jar.Header(s.URL, now) + "\n"), nil
+		header, err := Header(s, "", now)
+		if err != nil {
+			return nil, err
+		}
+		return []byte(header + "\n"), nil
 	case formatNetscape:
 		return writeNetscape(s, jar), nil
 	case formatPlaywright:
-		return writeJSON(playwrightState(jar))
+		return writeJSON(storageState{Cookies: playwrightCookies(jar), Origins: playwrightOrigins(s.Storage)})
 	case formatJSON:
-		return writeJSON(ownExport{URL: s.URL.String(), Revision: s.Revision, ExpiresAt: s.ExpiresAt.UTC(), Cookies: jar.Reveal()})
+		return writeJSON(ownExport{
+			URL: s.URL.String(), Revision: s.Revision, ExpiresAt: s.ExpiresAt.UTC(),
+			Cookies: jar.Reveal(), Storage: s.Storage.Reveal(), UserAgent: s.UserAgent,
+		})
 	}
-	return nil, badInput("there is no format %q", format).WithHint("choose one of %s", strings.Join(Formats(), ", "))
+	return nil, CheckFormat(format)
 }
 
 func writeJSON[T ownExport | storageState](document T) ([]byte, error) {

@@ -1,95 +1,76 @@
 package cookiefile
 
 import (
-	"net/url"
 	"strings"
-
-	"github.com/signedin/signedin/session"
 )
 
 // readHeader reads a Cookie header's value, with or without its name, or all
 // the headers of a request.
 func (col *collector) readHeader(text string) error {
 	col.format = formatHeader
-	labelled := false
-	for _, line := range lines(text) {
-		_, isCookie := cutHeader(unquote(line), "Cookie")
-		labelled = labelled || isCookie
-		if host, ok := cutHeader(line, "Host"); ok && !col.isSite(host) {
-			return col.otherHost("the request")
+	r := request{address: col.site.URL.String()}
+	isBlock := false
+	for n, line := range lines(text) {
+		h := splitHeader(unquote(line))
+		h.at = place{"line", n}
+		if strings.EqualFold(h.Name, "Host") || h.Name == ":authority" {
+			r.address, isBlock = h.Value, true
 		}
+		r.addHeader(h)
 	}
+	if !isBlock && len(r.headers) == 0 {
+		r.headers = col.barePairs(text)
+	}
+	col.observe(r)
+	return col.endTraffic("the request", noSessionIn("the request"))
+}
+
+// barePairs takes each line of "name=value" pairs for a Cookie header's value.
+func (col *collector) barePairs(text string) []header {
+	var r request
 	for n, line := range lines(text) {
 		line = unquote(line)
-		value, isCookie := cutHeader(line, "Cookie")
-		name, _, isPair := strings.Cut(line, "=")
-		switch at := (place{"line", n}); {
-		case isCookie:
-			col.addPairs(at, value)
-		case labelled: // the request's other headers
-		case isPair && !strings.ContainsAny(strings.TrimRight(name, " "), " \t\"<"):
-			col.addPairs(at, line)
-		default:
-			col.warn(at, "it is not in a known format")
+		name, _, hasValue := strings.Cut(line, "=")
+		if hasValue && !strings.ContainsAny(strings.TrimRight(name, " "), " \t\"<") {
+			r.addHeader(header{Name: "Cookie", Value: line, at: place{"line", n}})
+		} else {
+			col.warn(place{"line", n}, "it is not in a known format")
 		}
 	}
-	return nil
+	return r.headers
+}
+
+func noSessionIn(what string) error {
+	return badInput("%s holds no cookie or token", what).WithHint("copy a request made while signed in")
 }
 
 // unquote drops the quotes that a shell or a browser's console puts around a whole line.
 func unquote(line string) string {
 	line = strings.TrimRight(line, " \t")
-	if last := len(line) - 1; last > 0 && (line[0] == '"' || line[0] == '\'') && line[last] == line[0] {
-		return line[1:last]
+	for _, quote := range []string{`"`, "'"} {
+		inner, opens := strings.CutPrefix(line, quote)
+		inner, closes := strings.CutSuffix(inner, quote)
+		if opens && closes {
+			return inner
+		}
 	}
 	return line
 }
 
-// cutHeader returns line's value if it is the header of that name.
-func cutHeader(line, name string) (string, bool) {
-	if !hasPrefixFold(line, name) {
-		return "", false
+// splitHeader reads "Name: value". It returns the zero header for any other line,
+// such as a cookie with a colon in its name or value.
+func splitHeader(line string) header {
+	rest, isPseudo := strings.CutPrefix(line, ":")
+	name, value, found := strings.Cut(rest, ":")
+	if !found || strings.ContainsAny(name, "= \t") {
+		return header{}
 	}
-	value, ok := strings.CutPrefix(line[len(name):], ":")
-	return strings.Trim(value, " \t"), ok
-}
-
-// addPairs adds the cookies of a header's value, whose scope can only be
-// guessed. If at counts cookies, it is the place of the first.
-func (col *collector) addPairs(at place, value string) {
-	c := session.Cookie{
-		Domain: strings.ToLower(col.site.URL.Hostname()), HostOnly: true, Path: "/",
-		Secure: col.site.URL.Scheme == "https", Guessed: true,
+	isCookiePair := !strings.HasPrefix(value, " ") && strings.Contains(value, "=")
+	if isCookiePair && !strings.EqualFold(name, "Cookie") && !strings.EqualFold(name, "Authorization") {
+		return header{}
 	}
-	for pair := range strings.SplitSeq(value, ";") {
-		if col.tooMany || strings.Trim(pair, " \t") == "" {
-			continue
-		}
-		var named bool
-		if c.Name, c.Value, named = strings.Cut(pair, "="); !named {
-			c.Name, c.Value = "", pair
-		}
-		col.add(at, c)
-		if at.unit == "cookie" {
-			at.n++
-		}
+	if isPseudo {
+		name = ":" + name
 	}
-}
-
-// isSite reports whether address, with or without a scheme, is on the site's
-// host. As with cookies, the port does not count.
-func (col *collector) isSite(address string) bool {
-	if scheme, rest, ok := strings.Cut(address, "://"); ok && !strings.ContainsAny(scheme, "/?#") {
-		address = rest
-	}
-	if end := strings.IndexAny(address, "/?#"); end >= 0 {
-		address = address[:end]
-	}
-	u, err := url.Parse("//" + address)
-	return err == nil && strings.EqualFold(u.Hostname(), col.site.URL.Hostname())
-}
-
-func (col *collector) otherHost(what string) error {
-	return badInput("%s is for a host other than %s", what, col.site.URL.Hostname()).
-		WithHint("copy a request that goes to %s", session.Origin(col.site.URL))
+	return header{Name: name, Value: strings.Trim(value, " \t")}
 }

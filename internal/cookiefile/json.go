@@ -3,7 +3,7 @@ package cookiefile
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
+	"io"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -17,6 +17,8 @@ type ownExport struct {
 	Revision  session.Revision      `json:"revision"`
 	ExpiresAt time.Time             `json:"expires_at,omitzero"`
 	Cookies   []session.PlainCookie `json:"cookies"`
+	Storage   []session.PlainItem   `json:"storage,omitempty"`
+	UserAgent string                `json:"user_agent,omitempty"`
 }
 
 // browserCookie is a cookie as Playwright, Puppeteer, Selenium or a browser
@@ -73,108 +75,81 @@ func (b browserCookie) cookie() session.Cookie {
 	return c
 }
 
-// readJSON reads a list of cookies, bare or under "cookies", from text[start:].
-// It decodes one at a time, so that a whole browser's take little memory.
-func (col *collector) readJSON(text string, start int) error {
-	body := text[start:]
-	dec := json.NewDecoder(strings.NewReader(body))
-	found, err := col.readDocument(dec, body)
-	if trailing, _ := firstLine(body[dec.InputOffset():]); err != nil || trailing != "" {
-		// The parser's own message quotes the input, and a Decoder's offset is not from the start.
-		end := len(text)
-		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(body), new(struct{}))); ok {
-			end = start + max(int(syntax.Offset)-1, 0)
-		}
-		return badInput("line %d: the JSON is not valid, or is cut short", 1+strings.Count(text[:end], "\n")).
-			WithHint("export the cookies again, and copy all of the text")
+// readJSON reads a list of cookies, a storage state, signedin's own export or a
+// HAR file. source begins on that line of the input.
+func (col *collector) readJSON(source io.Reader, line int) error {
+	in := newJSONStream(source, line)
+	var err error
+	if in.PeekKind() == '[' {
+		col.format = formatCookieEditor
+		err = col.readCookies(in)
+	} else {
+		err = in.members(func(name string) error { return col.readMember(in, name) })
 	}
-	if !found {
+	if err == nil {
+		err = in.end()
+	}
+	switch {
+	case err != nil:
+		return in.explain(err)
+	case col.format == "":
 		return badInput("the JSON holds no list of cookies").WithHint(formatsHint)
+	case col.format == formatHAR:
+		return col.endHAR()
 	}
 	return nil
 }
 
-func (col *collector) readDocument(dec *json.Decoder, body string) (found bool, err error) {
-	open, err := dec.Token()
-	if err != nil {
-		return false, err
+func (col *collector) readMember(in *jsonStream, name string) (err error) {
+	isList := in.PeekKind() == '['
+	switch {
+	case name == "cookies" && isList:
+		col.format = cmp.Or(col.format, formatPlaywright)
+		return col.readCookies(in)
+	case name == "origins" && isList:
+		col.format = cmp.Or(col.format, formatPlaywright)
+		return col.readOrigins(in)
+	case name == "storage":
+		return col.readOwnStorage(in)
+	case name == "user_agent":
+		col.userAgent, err = in.text()
+		return err
+	case name == "log":
+		return col.readHAR(in)
 	}
-	if open == json.Delim('[') {
-		col.format = formatCookieEditor
-		return true, col.readList(dec, body)
-	}
-	col.format = formatPlaywright
-	var skipped json.RawMessage
-	for err == nil && dec.More() {
-		var key json.Token
-		if key, err = dec.Token(); err != nil {
-			break
-		}
-		if key == "storage" {
-			err = col.readOwnStorage(dec)
-			found = found || len(col.items) > 0
-		} else if key == "user_agent" {
-			err = dec.Decode(&col.userAgent)
-		} else if key != "cookies" || !strings.HasPrefix(strings.TrimLeft(body[dec.InputOffset():], ": \t\r\n"), "[") {
-			err = dec.Decode(&skipped)
-		} else if _, err = dec.Token(); err == nil {
-			found, err = true, col.readList(dec, body)
-		}
-	}
-	if err == nil {
-		_, err = dec.Token()
-	}
-	return found, err
+	return in.SkipValue()
 }
 
-// readList reads the rest of an array whose opening bracket has been taken.
-func (col *collector) readList(dec *json.Decoder, body string) error {
-	for at := (place{"cookie", 1}); dec.More(); at.n++ {
-		var b browserCookie
-		from := dec.InputOffset()
-		err := dec.Decode(&b)
-		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !wrongType {
-			return err
-		}
-		source := strings.TrimPrefix(body[from:dec.InputOffset()], ",")
-		switch c := b.cookie(); {
-		case c.Domain != "" && !col.site.Keeps(c) && b.OwnHostOnly == nil:
-			col.foreign++
-		case !utf8.ValidString(source): // the decoder would alter the value
-			col.warn(at, "it is not UTF-8")
-		case b.OwnHostOnly != nil && b.Name != nil:
-			col.format = formatJSON
-			col.addPlain(at, source)
-		case err != nil || b.Name == nil || c.Domain == "":
-			col.warn(at, notACookie)
-		default:
-			col.add(at, c)
-		}
+func (col *collector) readCookies(in *jsonStream) error {
+	return in.values(func(n int, value []byte) { col.addJSONCookie(place{"cookie", n}, value) })
+}
+
+func (col *collector) addJSONCookie(at place, source []byte) {
+	var b browserCookie
+	err := json.Unmarshal(source, &b)
+	c, isOwn := b.cookie(), b.OwnHostOnly != nil
+	switch {
+	case c.Domain != "" && !col.site.Keeps(c) && !isOwn:
+		col.foreign++
+	case !utf8.Valid(source): // the decoder has altered the value
+		col.warn(at, "it is not UTF-8")
+	case isOwn && b.Name != nil:
+		col.format = formatJSON
+		col.addPlain(at, source)
+	case err != nil || b.Name == nil || c.Domain == "":
+		col.warn(at, notACookie)
+	default:
+		col.add(at, c)
 	}
-	_, err := dec.Token()
-	return err
 }
 
 const notACookie = "it lacks a name or a domain, or has a field of the wrong form"
 
-func (col *collector) addPlain(at place, source string) {
+func (col *collector) addPlain(at place, source []byte) {
 	var plain session.PlainCookie
-	if json.Unmarshal([]byte(source), &plain) != nil {
+	if json.Unmarshal(source, &plain) != nil {
 		col.warn(at, notACookie)
 		return
 	}
 	col.add(at, plain.Cookie())
-}
-
-func (col *collector) readOwnStorage(dec *json.Decoder) error {
-	var plain []session.PlainItem
-	if err := dec.Decode(&plain); err != nil {
-		return err
-	}
-	storage, err := session.StorageOf(plain)
-	if err != nil {
-		return err
-	}
-	col.format, col.items = formatJSON, storage.Filter(col.site.KeepsItem).Items()
-	return nil
 }

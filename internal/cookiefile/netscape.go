@@ -61,6 +61,8 @@ func parseNetscapeLine(line string) (session.Cookie, bool) {
 		return session.Cookie{}, false
 	}
 	seconds, err := strconv.ParseFloat(cmp.Or(f[4], "0"), 64)
+	// Some exporters write FALSE on every line, and mark a domain cookie by its dot alone.
+	subdomains = subdomains || strings.HasPrefix(f[0], ".")
 	c := session.Cookie{
 		Name: f[5], Value: line, Domain: cleanDomain(f[0]), HostOnly: !subdomains, Path: cmp.Or(f[2], "/"),
 		Expires: expiryAt(seconds), Secure: secure, HTTPOnly: httpOnly,
@@ -68,7 +70,8 @@ func parseNetscapeLine(line string) (session.Cookie, bool) {
 	if c.Domain == pythonLocalhost {
 		c.Domain = "localhost"
 	}
-	return c, err == nil && !math.IsNaN(seconds) && (c.Name != "" || c.Value != "")
+	hasText := c.Name != "" || c.Value != ""
+	return c, err == nil && !math.IsNaN(seconds) && hasText
 }
 
 func parseFlag(s string) (value, ok bool) {
@@ -93,7 +96,8 @@ func writeNetscape(s *session.Session, jar session.Jar) []byte {
 		// wget and Python do not count loopback as secure. curl does, and it
 		// takes a __Secure- name only from a line that says so; the others let
 		// the next line replace that one.
-		secure := c.Secure && (s.URL.Scheme != "http" || !session.IsLoopback(c.Domain))
+		plainLoopback := s.URL.Scheme == "http" && session.IsLoopback(c.Domain)
+		secure := c.Secure && !plainLoopback
 		if !secure && needsSecure(c.Name) {
 			write(true)
 		}

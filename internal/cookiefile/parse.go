@@ -1,9 +1,13 @@
-// Package cookiefile reads and writes the cookie formats of other tools. Names
-// and values are kept byte for byte. Its errors are of type *session.Error,
-// and neither they nor its warnings quote the input.
+// Package cookiefile reads and writes the forms in which other tools keep a
+// session: cookies, web storage and recorded requests. Names and values are kept
+// byte for byte. Its errors are of type *session.Error, and neither they nor its
+// warnings quote the input.
 package cookiefile
 
 import (
+	"bufio"
+	"cmp"
+	"errors"
 	"io"
 	"iter"
 	"strings"
@@ -16,10 +20,17 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// MaxInput is the most bytes that Parse takes.
-const MaxInput = 8 << 20
+const (
+	// MaxInput is the most bytes that Parse takes. JSON is streamed, so a HAR file
+	// of this size takes little memory.
+	MaxInput = 256 << 20
+	// maxText limits what is held in memory whole: any other format, or one value in JSON.
+	maxText = 8 << 20
+	// headSize is how much of the input is looked at to tell whether it is JSON.
+	headSize = 16 << 10
+)
 
-// The formats. The last two are only read.
+// The formats. Export writes the first four.
 const (
 	formatHeader       = "header"
 	formatNetscape     = "netscape"
@@ -27,57 +38,128 @@ const (
 	formatJSON         = "json"
 	formatCookieEditor = "cookie-editor"
 	formatCurl         = "curl"
+	formatFetch        = "fetch"
+	formatHAR          = "har"
 )
 
-const formatsHint = `give a cookies.txt, a Playwright storage state, a Cookie-Editor export, a Cookie header or a "Copy as cURL" command`
+const formatsHint = `give a cookies.txt, a Playwright storage state, a Cookie-Editor export, a HAR file, ` +
+	`a Cookie header or a "Copy as cURL" command`
 
 // Import is what Parse found.
 type Import struct {
 	site.Credential
-	Format   string   // one of Formats, "cookie-editor" or "curl"
+	Format   string   // one of Formats, "cookie-editor", "curl", "fetch" or "har"
 	Warnings []string // lower-case clauses for a person
 }
 
-// Parse reads cookies in any format that it knows, and returns the unexpired
-// ones that site keeps. It skips a bad line with a warning, and fails if no
-// cookie is left.
-func Parse(r io.Reader, site *site.Site, now time.Time) (Import, error) {
-	text, err := readText(r)
-	if err != nil {
-		return Import{}, err
-	}
-	col := &collector{site: site, now: now, index: map[cookieKey]int{}}
-	switch first, rest := firstLine(text); {
-	case first == "":
-		err = badInput("the input is empty").WithHint(formatsHint)
-	case first[0] == '[' || first[0] == '{':
-		err = col.readJSON(text, len(text)-len(rest))
-	case isCurl(first):
-		err = col.readCurl(rest)
-	case isNetscape(text):
-		col.readNetscape(text)
-	default:
-		err = col.readHeader(text)
-	}
-	if err != nil {
+// Parse reads a session in any format that it knows, and returns the unexpired
+// cookies, the web storage and the credential headers that app keeps. It skips
+// a bad line with a warning, and fails if nothing is left.
+func Parse(r io.Reader, app *site.Site, now time.Time) (Import, error) {
+	col := newCollector(app, now)
+	decoded := transform.NewReader(limited(r), unicode.BOMOverride(transform.Nop))
+	if err := col.read(bufio.NewReaderSize(decoded, headSize)); err != nil {
 		return Import{}, err
 	}
 	return col.result()
 }
 
-func readText(r io.Reader) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, MaxInput+1))
-	if len(raw) > MaxInput {
-		return "", session.Errorf(session.ErrTooLarge, "the input is over %d MiB", MaxInput>>20).
-			WithHint("export only this site's cookies")
+func (col *collector) read(in *bufio.Reader) error {
+	peeked, err := in.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return unreadable(err)
 	}
-	if err == nil {
-		raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	head := string(peeked)
+	if err := checkIsText(head); err != nil {
+		return err
 	}
+	first, from := firstLine(head)
+	if strings.HasPrefix(first, "[") || strings.HasPrefix(first, "{") {
+		preamble := head[:len(head)-len(from)]
+		_, _ = in.Discard(len(preamble)) // it is in the buffer
+		return col.readJSON(in, 1+strings.Count(preamble, "\n"))
+	}
+
+	text, err := readText(in)
 	if err != nil {
-		return "", badInput("cannot read the input: %v", err)
+		return err
 	}
-	return string(raw), nil
+	first, from = firstLine(text)
+	switch {
+	case first == "":
+		return badInput("the input is empty").WithHint(formatsHint)
+	case isCurl(first):
+		return col.readCurl(from)
+	case isFetch(first):
+		return col.readFetch(from)
+	case isPowerShell(first):
+		return badInput(`the input is from "Copy as PowerShell", which is not read`).
+			WithHint(`choose "Copy as cURL" in the same menu`)
+	case isNetscape(text):
+		col.readNetscape(text)
+		return nil
+	}
+	return col.readHeader(text)
+}
+
+// checkIsText goes by the zero bytes that begin UTF-16, archives and databases.
+func checkIsText(head string) error {
+	const signature = 16 // bytes
+	switch strings.IndexByte(head[:min(len(head), signature)], 0) {
+	case -1:
+		return nil
+	case 0, 1:
+		return badInput("the input looks like UTF-16 with no byte order mark").WithHint("save it as UTF-8")
+	}
+	return badInput("the input is not text, but perhaps an archive or a database").WithHint(formatsHint)
+}
+
+func isPowerShell(line string) bool {
+	return strings.HasPrefix(line, "$session = New-Object") || strings.HasPrefix(line, "Invoke-WebRequest ")
+}
+
+// CheckSize refuses an input of that many bytes if it is over MaxInput.
+func CheckSize(size int64) error {
+	if size > MaxInput {
+		return tooLarge("the input", MaxInput)
+	}
+	return nil
+}
+
+// limited fails once r has given more than MaxInput.
+func limited(r io.Reader) io.Reader {
+	var size int64
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := r.Read(p)
+		size += int64(n)
+		if err != nil && err != io.EOF { //nolint:errorlint // a Reader's end is exactly io.EOF
+			return n, unreadable(err)
+		}
+		return n, cmp.Or(CheckSize(size), err)
+	})
+}
+
+func readText(r io.Reader) (string, error) {
+	var text strings.Builder
+	if _, err := io.Copy(&text, io.LimitReader(r, maxText+1)); err != nil {
+		return "", unreadable(err)
+	}
+	if text.Len() > maxText {
+		return "", tooLarge("the input, which is not JSON,", maxText)
+	}
+	return text.String(), nil
+}
+
+func unreadable(err error) error {
+	if ours, ok := errors.AsType[*session.Error](err); ok {
+		return ours
+	}
+	return badInput("cannot read the input: %v", err)
+}
+
+func tooLarge(what string, limit int) error {
+	return session.Errorf(session.ErrTooLarge, "%s is over %d MiB", what, limit>>20).
+		WithHint("export only this site's cookies or requests")
 }
 
 func badInput(format string, args ...any) *session.Error {
@@ -90,7 +172,8 @@ func lines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for n := 1; text != ""; n++ {
 			var line string
-			if line, text = cutLine(text); isContent(line) && !yield(n, line) {
+			line, text = cutLine(text)
+			if isContent(line) && !yield(n, line) {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package cookiefile
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,7 +16,12 @@ const (
 
 type storageState struct {
 	Cookies []playwrightCookie `json:"cookies"`
-	Origins [0]struct{}        `json:"origins"`
+	Origins []playwrightOrigin `json:"origins"`
+}
+
+type playwrightOrigin struct {
+	Origin       string        `json:"origin"`
+	LocalStorage []storageItem `json:"localStorage"`
 }
 
 type playwrightCookie struct {
@@ -32,10 +38,27 @@ type playwrightCookie struct {
 	CrossSiteAncestor *bool  `json:"_crHasCrossSiteAncestor,omitempty"`
 }
 
-// playwrightState leaves out what no browser can hold, because one such cookie
+// playwrightOrigins gives localStorage, the only web storage that a storage state has.
+func playwrightOrigins(storage session.Storage) []playwrightOrigin {
+	origins := []playwrightOrigin{}
+	for _, item := range storage.Items() {
+		if item.Area != session.AreaLocal {
+			continue
+		}
+		i := slices.IndexFunc(origins, func(o playwrightOrigin) bool { return o.Origin == item.Origin })
+		if i < 0 {
+			i = len(origins)
+			origins = append(origins, playwrightOrigin{Origin: item.Origin})
+		}
+		origins[i].LocalStorage = append(origins[i].LocalStorage, storageItem{Name: item.Key, Value: item.Value})
+	}
+	return origins
+}
+
+// playwrightCookies leaves out what no browser can hold, because one such cookie
 // makes Playwright refuse the whole file.
-func playwrightState(jar session.Jar) storageState {
-	state := storageState{Cookies: []playwrightCookie{}}
+func playwrightCookies(jar session.Jar) []playwrightCookie {
+	cookies := []playwrightCookie{}
 	for _, c := range jar.Filter(browserTakes).Cookies() {
 		p := playwrightCookie{
 			Name: c.Name, Value: c.Value, Domain: dottedDomain(c), Path: c.Path, Expires: -1, SameSite: c.SameSite,
@@ -45,24 +68,27 @@ func playwrightState(jar session.Jar) storageState {
 		if !c.Expires.IsZero() {
 			p.Expires = c.Expires.Unix()
 		}
-		if c.SameSite == "" || c.SameSite == session.SameSiteNone && !p.Secure { // the latter would be dropped
+		wouldBeDropped := c.SameSite == session.SameSiteNone && !p.Secure
+		if c.SameSite == "" || wouldBeDropped {
 			p.SameSite = session.SameSiteLax
 		}
 		if c.Partition != "" {
 			p.PartitionKey, p.CrossSiteAncestor = c.Partition, new(false)
 		}
-		state.Cookies = append(state.Cookies, p)
+		cookies = append(cookies, p)
 	}
-	return state
+	return cookies
 }
 
 func browserTakes(c session.Cookie) bool {
+	wholeHost := c.HostOnly && c.Path == "/"
+	passesForNamed := strings.Contains(c.Value, "=") || needsSecure(c.Value)
 	switch {
 	case len(c.Name)+len(c.Value) > maxBrowserCookie, len(c.Path) > maxBrowserAttribute:
 		return false
-	case hasPrefixFold(c.Name, "__Host-") && (!c.HostOnly || c.Path != "/"):
+	case hasPrefixFold(c.Name, "__Host-") && !wholeHost:
 		return false
-	case c.Name == "" && (strings.Contains(c.Value, "=") || needsSecure(c.Value)):
+	case c.Name == "" && passesForNamed:
 		return false
 	}
 	return utf8.ValidString(c.Name) && utf8.ValidString(c.Value) && utf8.ValidString(c.Path)

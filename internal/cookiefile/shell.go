@@ -1,6 +1,7 @@
 package cookiefile
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,7 +17,8 @@ type lexer struct {
 
 func newLexer(text string) *lexer {
 	quote := strings.IndexAny(text, `'"`)
-	carets := strings.Contains(text, `^"`) || strings.Contains(text, "^%") || strings.Contains(text, " ^\n") || strings.Contains(text, " ^\r")
+	marks := []string{`^"`, "^%", " ^\n", " ^\r"}
+	carets := slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 	if carets && quote >= 0 && text[quote] == '"' {
 		text = dropCarets(text)
 	}
@@ -59,7 +61,8 @@ func (l *lexer) next() (string, bool) {
 				return string(l.word), true
 			}
 		case c == '\\':
-			if !l.skip("\r\n") && !l.skip("\n") && !l.skip("\r") && l.rest != "" {
+			continuesLine := l.skip("\r\n") || l.skip("\n") || l.skip("\r")
+			if !continuesLine && l.rest != "" {
 				l.word = append(l.word, l.take())
 			}
 		case c == '\'':
