@@ -54,6 +54,9 @@ type Cookie struct {
 	Expires   time.Time // zero for a cookie that lasts as long as the browser
 	SameSite  SameSite
 	Partition string // the top-level site of a partitioned cookie
+	// GuessedFor is, for a Guessed cookie, the path that the site's pages are
+	// under. It is empty for the whole host.
+	GuessedFor string
 
 	// The small fields stand together, so that no room goes on padding.
 
@@ -66,8 +69,6 @@ type Cookie struct {
 	// Guessed marks a cookie whose scope is not known, as from a pasted header.
 	// A cookie of the same name replaces it if the site sets that for all its pages.
 	Guessed bool
-	// GuessedFor is the path that those pages are under, or empty for the whole host.
-	GuessedFor string
 	// Added marks a cookie that the site added after the sign-in. Only these
 	// are evicted from a crowded jar.
 	Added bool

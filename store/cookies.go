@@ -11,7 +11,7 @@ func storeCookie(c session.Cookie) storedCookie {
 	return storedCookie{
 		Name: []byte(c.Name), Value: []byte(c.Value), Domain: c.Domain, HostOnly: c.HostOnly, Path: []byte(c.Path),
 		Expires: c.Expires.UTC(), Secure: c.Secure, HTTPOnly: c.HTTPOnly, SameSite: string(c.SameSite),
-		Partition: c.Partition, Guessed: c.Guessed, Port: c.Port, Added: c.Added,
+		Partition: c.Partition, Guessed: c.Guessed, GuessedFor: c.GuessedFor, Port: c.Port, Added: c.Added,
 	}
 }
 
@@ -34,7 +34,7 @@ func loadJar(stored []storedCookie) session.Jar {
 			Name: keep(c.Name), Value: keep(c.Value),
 			Domain: shared(c.Domain), HostOnly: c.HostOnly, Path: shared(string(c.Path)), Port: c.Port,
 			Expires: c.Expires, Secure: c.Secure, HTTPOnly: c.HTTPOnly, Guessed: c.Guessed, Added: c.Added,
-			SameSite: session.SameSite(shared(c.SameSite)), Partition: shared(c.Partition),
+			SameSite: session.SameSite(shared(c.SameSite)), Partition: shared(c.Partition), GuessedFor: shared(c.GuessedFor),
 		}
 	})...)
 }

@@ -77,19 +77,20 @@ type storedCredential struct {
 // session.PlainCookie it is not validated on the way back, so whatever was
 // saved can be loaded.
 type storedCookie struct {
-	Name      []byte    `json:"name"`
-	Value     []byte    `json:"value"`
-	Domain    string    `json:"domain"`
-	HostOnly  bool      `json:"host_only,omitempty"`
-	Path      []byte    `json:"path"`
-	Expires   time.Time `json:"expires,omitzero"`
-	Secure    bool      `json:"secure,omitempty"`
-	HTTPOnly  bool      `json:"http_only,omitempty"`
-	SameSite  string    `json:"same_site,omitempty"`
-	Partition string    `json:"partition,omitempty"`
-	Guessed   bool      `json:"guessed,omitempty"`
-	Port      uint16    `json:"port,omitempty"`
-	Added     bool      `json:"added,omitempty"`
+	Name       []byte    `json:"name"`
+	Value      []byte    `json:"value"`
+	Domain     string    `json:"domain"`
+	HostOnly   bool      `json:"host_only,omitempty"`
+	Path       []byte    `json:"path"`
+	Expires    time.Time `json:"expires,omitzero"`
+	Secure     bool      `json:"secure,omitempty"`
+	HTTPOnly   bool      `json:"http_only,omitempty"`
+	SameSite   string    `json:"same_site,omitempty"`
+	Partition  string    `json:"partition,omitempty"`
+	Guessed    bool      `json:"guessed,omitempty"`
+	GuessedFor string    `json:"guessed_for,omitempty"`
+	Port       uint16    `json:"port,omitempty"`
+	Added      bool      `json:"added,omitempty"`
 }
 
 // storedAccount is kept under a keyed hash of its ID, which names a person.

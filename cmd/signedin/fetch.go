@@ -3,26 +3,28 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"net/url"
 	"os"
-	"strings"
+	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/net/http/httpguts"
 
-	"github.com/signedin/signedin/internal/api"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
+// fetch holds the flags of the fetch command.
 type fetch struct {
-	method, output, binary, json string
-	headers, data                []string
-	include, fail, follow        bool
+	method, output, writeOut, maxTime string
+	headers                           []string
+	data, form                        []argument
+	get, include, fail, follow        bool
+	silent, showError                 bool
 }
 
 func fetchCommand() *cobra.Command {
@@ -30,181 +32,155 @@ func fetchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fetch NAME PATH",
 		Short: "Make one signed-in request",
-		Long: `Make one signed-in request through the daemon, and print the answer's body. After
-a 401 the daemon renews the session and sends the request again. The flags are curl's.`,
+		Long: `Make one signed-in request through the daemon, and print the answer's body. PATH
+starts at the site's origin, or is a whole URL on any of the site's origins. If the
+session has ended, the daemon renews it. The flags are curl's.`,
 		Example: `  signedin fetch notes /api/me
-  signedin fetch notes /api/notes --json '{"text":"hello"}' --fail`,
+  signedin fetch notes /api/notes --json '{"text":"hello"}' --fail
+  signedin fetch notes /upload -F file=@photo.jpg -o /dev/null -w '%{http_code}\n'`,
 		Args: takes(2, 2), ValidArgsFunction: completeSite,
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0], args[1]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.quieted(f.run(cmd.Context(), args[0], args[1]))
+		},
 	}
 	flags := cmd.Flags()
+	ordered := func(list *[]argument, name, short, usage string) {
+		flags.FuncP(name, short, usage, func(text string) error {
+			*list = append(*list, argument{flag: name, text: text})
+			return nil
+		})
+	}
 	flags.StringVarP(&f.method, "request", "X", "", "the `METHOD` (default GET, or POST with a body)")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add a `HEADER`, as \"Name: value\"")
-	flags.StringArrayVarP(&f.data, "data", "d", nil, "send `DATA` as a form; @FILE and @- read it, less line ends")
-	flags.StringVar(&f.binary, "data-binary", "", "send `DATA` as it is; @FILE and @- stream it")
-	flags.StringVar(&f.json, "json", "", "send `DATA` as --data-binary does, as JSON")
+	ordered(&f.data, flagData, "d", "send `DATA` as a form; @FILE and @- read it, less line ends")
+	ordered(&f.data, flagDataBinary, "", "send `DATA` as it is; @FILE and @- stream it")
+	ordered(&f.data, flagDataRaw, "", "send `DATA` as it is, even if it begins with @")
+	ordered(&f.data, flagDataURLEncode, "", "encode `DATA`: TEXT, =TEXT, NAME=TEXT, @FILE or NAME@FILE")
+	ordered(&f.data, flagJSON, "", "send `DATA` as --data-binary does, as JSON")
+	ordered(&f.form, flagForm, "F", "send a multipart `FIELD`: NAME=TEXT, NAME=@FILE or NAME=<FILE, then ;type= and ;filename=")
+	ordered(&f.form, flagFormString, "", "send a multipart `FIELD`, as NAME=TEXT, with the text as it is")
+	flags.BoolVarP(&f.get, "get", "G", false, "put the data in the query, and send a GET")
 	flags.BoolVarP(&f.include, "include", "i", false, "print the status and the headers too")
 	flags.StringVarP(&f.output, "output", "o", "", "write to `FILE`")
+	flags.StringVarP(&f.writeOut, "write-out", "w", "", "print `FORMAT` afterwards, such as '%{http_code}\\n'")
 	flags.BoolVarP(&f.fail, "fail", "f", false, "on a status of 400 or more, print nothing and exit with 1")
-	flags.BoolVarP(&f.follow, "location", "L", false, "follow redirects within the site")
+	flags.BoolVarP(&f.follow, "location", "L", false, "follow redirects within the site's origins")
+	flags.StringVarP(&f.maxTime, "max-time", "m", "", "give up after `SECONDS` in all (default: after 2 minutes with no answer)")
+	flags.BoolVarP(&f.silent, "silent", "s", false, "print no message about a failure")
+	flags.BoolVarP(&f.showError, "show-error", "S", false, "with -s, print it after all")
 	return cmd
 }
 
-func (f *fetch) run(cmd *cobra.Command, name, path string) error {
-	conn, mount := connect(), api.SitePath(name)+"/proxy"
-	path, err := sitePath(cmd, conn, name, path)
+func (f *fetch) isQuiet() bool { return f.silent && !f.showError }
+
+// quieted keeps only err's exit status under -s. A mistake in the command is still told.
+func (f *fetch) quieted(err error) error {
+	if err == nil || !f.isQuiet() || exitStatusOf(err) == exitUsage {
+		return err
+	}
+	return exitStatus(exitStatusOf(err))
+}
+
+func (f *fetch) run(ctx context.Context, name, target string) error {
+	format, err := parseWriteOut(f.writeOut)
 	if err != nil {
 		return err
 	}
-	req, err := f.request(cmd, mount+path)
+	if err := checkOutput(f.output); err != nil {
+		return err
+	}
+	conn := connect()
+	var transport http.RoundTripper = &impatient{base: conn, site: name, limit: answerWait}
+	if f.maxTime != "" {
+		var cancel context.CancelFunc
+		if ctx, cancel, err = withMaxTime(ctx, name, f.maxTime); err != nil {
+			return err
+		}
+		defer cancel()
+		transport = conn
+	}
+	at := newMount(ctx, conn, name)
+	req, err := f.request(ctx, at, target)
 	if err != nil {
 		return err
 	}
-	hc := http.Client{Transport: conn, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if !f.follow || next.URL.Host != req.URL.Host || !strings.HasPrefix(next.URL.Path, mount+"/") || len(via) > 20 {
+
+	done := transfer{began: time.Now()}
+	err = f.exchange(transport, at, req, &done)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, errGaveUp) && done.status == 0 && req.Method != http.MethodGet {
+		session.AsError(err, "").Message += "; the site may still carry the request out"
+	}
+	return cmp.Or(err, format.print(os.Stdout, done))
+}
+
+// checkOutput finds the commonest mistake in -o before the request is sent. The
+// file itself is left as it is until there is an answer to put in it.
+func checkOutput(path string) error {
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return usageError("cannot write %s: %v", path, errors.Unwrap(err))
+	}
+	return nil
+}
+
+// exchange makes the request and prints the answer, and notes in done how far it got.
+func (f *fetch) exchange(transport http.RoundTripper, at *mount, req *http.Request, done *transfer) error {
+	client := http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if !f.follow {
 			return http.ErrUseLastResponse
 		}
-		next.Header.Del("Referer")
-		return nil
+		err := at.redirect(next, via)
+		if err == nil {
+			done.redirects++
+		}
+		return err
 	}}
-	resp, err := hc.Do(req)
+	resp, err := client.Do(req)
 	if err != nil {
 		return errors.Unwrap(err) // less the daemon's URL
 	}
 	defer resp.Body.Close()
-	if f.fail && resp.StatusCode >= http.StatusBadRequest {
-		return session.Errorf(session.ErrUpstream, "%s: the site answered %s", name, resp.Status)
+	if location := resp.Header.Get("Location"); location != "" {
+		resp.Header.Set("Location", at.plainLocation(location, resp.Request.URL))
 	}
+	done.status, done.header = resp.StatusCode, resp.Header
 
-	out := os.Stdout
-	if f.output != "" && f.output != "-" {
-		if out, err = os.Create(f.output); err != nil {
+	if f.fail && resp.StatusCode >= http.StatusBadRequest {
+		status := site.Printable(resp.Status)
+		return session.Errorf(session.ErrUpstream, "%s: the site answered %s", at.site, status)
+	}
+	if stopped := at.unfollowed(resp); f.follow && stopped != nil {
+		if f.fail {
+			return stopped
+		}
+		if !f.isQuiet() {
+			note("%v", stopped)
+		}
+	}
+	if f.output == "" || f.output == "-" {
+		return f.print(os.Stdout, at.site, resp, done)
+	}
+	out, err := os.Create(f.output)
+	if err != nil {
+		return err
+	}
+	err = f.print(out, at.site, resp, done)
+	return cmp.Or(err, out.Close())
+}
+
+func (f *fetch) print(out io.Writer, name string, resp *http.Response, done *transfer) (err error) {
+	if f.include {
+		var head bytes.Buffer
+		_ = resp.Header.Write(&head) // a buffer takes everything
+		if _, err := fmt.Fprintf(out, "%s %s\r\n%s\r\n", resp.Proto, resp.Status, &head); err != nil {
 			return err
 		}
 	}
-	if f.include {
-		if location := resp.Header.Get("Location"); location != "" {
-			resp.Header.Set("Location", strings.TrimPrefix(location, mount))
-		}
-		var head bytes.Buffer
-		_ = resp.Header.Write(&head) // a buffer takes everything
-		fmt.Fprintf(out, "%s %s\r\n%s\r\n", resp.Proto, resp.Status, &head)
-	}
-	if _, err := io.Copy(out, resp.Body); err != nil {
+	done.size, err = io.Copy(out, resp.Body)
+	if err != nil {
 		return fmt.Errorf("%s: the answer is incomplete: %w", name, err)
 	}
-	return out.Close()
-}
-
-// sitePath returns the path and query that target names, as a request line has them.
-func sitePath(cmd *cobra.Command, conn *api.Conn, name, target string) (string, error) {
-	target, _, _ = strings.Cut(target, "#")
-	if scheme, rest, ok := strings.Cut(target, "://"); ok && !strings.ContainsAny(scheme, "/?") {
-		s, err := api.Call[session.Status](cmd.Context(), conn, http.MethodGet, api.SitePath(name), nil)
-		if err != nil {
-			return "", err
-		}
-		host := rest[:strings.IndexAny(rest+"/", "/?")]
-		site, err := url.Parse(s.URL)
-		if err != nil || !session.SameOrigin(site, &url.URL{Scheme: strings.ToLower(scheme), Host: host}) {
-			return "", usageError("%s: that address is not on %s, the only origin that gets the cookies", name, s.URL)
-		}
-		target = rest[len(host):]
-	}
-	var b strings.Builder
-	for _, c := range []byte("/" + strings.TrimPrefix(target, "/")) {
-		if c <= ' ' || c > '~' {
-			fmt.Fprintf(&b, "%%%02X", c)
-		} else {
-			b.WriteByte(c)
-		}
-	}
-	return b.String(), nil
-}
-
-func (f *fetch) request(cmd *cobra.Command, target string) (*http.Request, error) {
-	body, contentType, err := f.body()
-	if err != nil {
-		return nil, err
-	}
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPost
-	}
-	req, err := http.NewRequestWithContext(cmd.Context(), cmp.Or(f.method, method), api.Base+target, body)
-	if _, badURL := errors.AsType[*url.Error](err); badURL {
-		return nil, usageError("the path has a bad percent escape; write %% as %%25")
-	} else if err != nil {
-		return nil, usageError("%q is not a method", f.method)
-	}
-	if path, _, _ := strings.Cut(target, "?"); req.URL.EscapedPath() != path {
-		req.URL.Opaque = path
-	}
-	if file, ok := body.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && file != os.Stdin {
-			req.ContentLength = info.Size()
-		}
-	}
-	req.Header["User-Agent"] = []string{""} // the daemon adds its own
-	given := http.Header{}
-	for i, header := range f.headers {
-		key, value, ok := strings.Cut(header, ":")
-		if !ok || !httpguts.ValidHeaderFieldName(key) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, usageError(`header %d is not of the form "Name: value"`, i+1)
-		}
-		given.Add(key, strings.TrimSpace(value))
-	}
-	if body != nil {
-		req.Header.Set("Content-Type", contentType)
-	}
-	req.Header.Set("Accept", "*/*")
-	maps.Copy(req.Header, given)
-	return req, nil
-}
-
-func (f *fetch) body() (body io.Reader, contentType string, err error) {
-	const form = "application/x-www-form-urlencoded"
-	switch {
-	case f.json != "" && f.binary != "", f.data != nil && f.json+f.binary != "":
-		return nil, "", usageError("give only one of --data, --data-binary and --json")
-	case f.json != "":
-		body, err = openData(f.json)
-		return body, "application/json", err
-	case f.binary != "":
-		body, err = openData(f.binary)
-		return body, form, err
-	case f.data == nil:
-		return nil, "", nil
-	}
-	parts := make([]string, len(f.data))
-	for i, arg := range f.data {
-		if parts[i] = arg; !strings.HasPrefix(arg, "@") {
-			continue
-		}
-		in, err := openData(arg)
-		if err != nil {
-			return nil, "", err
-		}
-		text, err := io.ReadAll(in)
-		if err != nil {
-			return nil, "", usageError("%v", err)
-		}
-		parts[i] = strings.NewReplacer("\r", "", "\n", "").Replace(string(text))
-	}
-	return strings.NewReader(strings.Join(parts, "&")), form, nil
-}
-
-func openData(arg string) (io.Reader, error) {
-	path, ok := strings.CutPrefix(arg, "@")
-	switch {
-	case !ok:
-		return strings.NewReader(arg), nil
-	case path == "-":
-		return os.Stdin, nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, usageError("%v", err)
-	}
-	return file, nil
+	return nil
 }

@@ -44,7 +44,11 @@ func report(err error) int {
 	if note("%s", e.Message); e.Hint != "" {
 		note("hint: %s", e.Hint)
 	}
-	switch e.Code {
+	return exitStatusOf(err)
+}
+
+func exitStatusOf(err error) int {
+	switch session.AsError(err, session.ErrInternal).Code {
 	case session.ErrBadRequest, session.ErrBadConfig, session.ErrUnknownSite:
 		return exitUsage
 	case session.ErrNeedsLogin:

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,9 +19,9 @@ import (
 
 // loan is a request for a site's session, which may have to wait for a sign-in.
 type loan struct {
-	timeout, minValid time.Duration
-	format            string
-	json              bool
+	timeout, minValid      time.Duration
+	format, target, cookie string
+	json                   bool
 }
 
 func (l *loan) timeoutFlag(cmd *cobra.Command) {
@@ -32,6 +31,12 @@ func (l *loan) timeoutFlag(cmd *cobra.Command) {
 func (l *loan) tokenFlags(cmd *cobra.Command) {
 	l.timeoutFlag(cmd)
 	cmd.Flags().BoolVar(&l.json, "json", false, "print token, cookie, revision and expires_at as JSON")
+	cmd.Flags().StringVar(&l.cookie, "cookie", "", "print the cookie of this `NAME` as the token")
+	l.targetFlag(cmd)
+}
+
+func (l *loan) targetFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&l.target, "for", "", "give the cookies for this `PATH` or URL (default: one where the session works)")
 }
 
 // get returns the answer of one of site's routes.
@@ -43,11 +48,14 @@ func (l *loan) get(ctx context.Context, site, method, route string, body io.Read
 	if l.minValid > 0 {
 		q.Set("min_valid", l.minValid.String())
 	}
-	if l.format != "" {
-		q.Set("format", l.format)
+	for key, value := range map[string]string{"format": l.format, "for": l.target, "cookie": l.cookie} {
+		if value != "" {
+			q.Set(key, value)
+		}
 	}
 	// The daemon keeps the time limit, and says why it ran out. This one is for a frozen daemon.
-	ctx, cancel := context.WithTimeoutCause(ctx, l.timeout+2*time.Second, session.Errorf(session.ErrTimeout, "%s: the daemon did not answer", site))
+	frozen := session.Errorf(session.ErrTimeout, "%s: the daemon did not answer", site)
+	ctx, cancel := context.WithTimeoutCause(ctx, l.timeout+2*time.Second, frozen)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, api.Base+api.SitePath(site)+route+"?"+q.Encode(), body)
 	if err != nil {
@@ -56,7 +64,8 @@ func (l *loan) get(ctx context.Context, site, method, route string, body io.Read
 	if !l.json {
 		req.Header.Set("Accept", "text/plain")
 	}
-	defer time.AfterFunc(400*time.Millisecond, func() { showProgress(ctx, site) }).Stop()
+	progress := time.AfterFunc(400*time.Millisecond, func() { showProgress(ctx, site) })
+	defer progress.Stop()
 	resp, err := api.Brief().RoundTrip(req)
 	if err != nil {
 		return nil, err
@@ -78,7 +87,8 @@ func showProgress(ctx context.Context, site string) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return
 	}
-	for conn, said := connect(), ""; ; time.Sleep(500 * time.Millisecond) {
+	conn, said := connect(), ""
+	for {
 		s, err := api.Call[session.Status](ctx, conn, http.MethodGet, api.SitePath(site), nil)
 		if err != nil {
 			return
@@ -87,6 +97,7 @@ func showProgress(ctx context.Context, site string) {
 			said = line
 			note("%s: %s", site, line)
 		}
+		time.Sleep(500 * time.Millisecond)
 	}
 }
 
@@ -101,8 +112,9 @@ func tokenCommand() *cobra.Command {
 	var l loan
 	cmd := &cobra.Command{
 		Use:   "token NAME",
-		Short: "Print the session cookie's value",
-		Long: `Print the session cookie's value, exactly as the site set it. If a sign-in is
+		Short: "Print the value that carries the session",
+		Long: `Print the value that carries the session, exactly as the site gave it: a cookie,
+a token from web storage, or a bearer token without its "Bearer". If a sign-in is
 under way or due, wait for it. Fail at once when waiting cannot help.`,
 		Args: takes(1, 1), ValidArgsFunction: completeSite,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -121,14 +133,15 @@ func refreshCommand() *cobra.Command {
 		Use:   "refresh NAME",
 		Short: "Check the session now, sign in again if needed, and print the token",
 		Long: `Say "I got a 401": check the session now, sign in again if it has ended, wait
-for the result, and print the token.`,
+for the result, and print the token. If the site has no single token, print nothing.`,
 		Args: takes(1, 1), ValidArgsFunction: completeSite,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return l.print(cmd.Context(), args[0], http.MethodPost, "/refresh", api.JSON(body))
 		},
 	}
 	l.tokenFlags(cmd)
-	cmd.Flags().StringVar((*string)(&body.Revision), "revision", "", "the `REVISION` that was refused; one that has been replaced costs no check")
+	cmd.Flags().StringVar((*string)(&body.Revision), "revision", "",
+		"the `REVISION` that was refused; one that has been replaced costs no check")
 	cmd.Flags().BoolVar(&body.Resume, "resume", false, "sign in even after a logout, or a failure that needs a person")
 	return cmd
 }
@@ -136,19 +149,22 @@ for the result, and print the token.`,
 func exportCommand() *cobra.Command {
 	var l loan
 	cmd := &cobra.Command{
-		Use:     "export NAME",
-		Short:   "Print the site's cookies",
-		Long:    "Print the cookies that may be lent. It waits for a session as token does.",
+		Use:   "export NAME",
+		Short: "Print the site's cookies and web storage",
+		Long: `Print the cookies that may be lent. The formats playwright and json hold web storage
+too. It waits for a session as token does.`,
 		Example: "  (umask 077; signedin export notes --format netscape > cookies.txt)",
 		Args:    takes(1, 1), ValidArgsFunction: completeSite,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if l.format = strings.ToLower(l.format); !slices.Contains(cookiefile.Formats(), l.format) {
-				return usageError("the format must be one of %s", strings.Join(cookiefile.Formats(), ", "))
+			l.format = strings.ToLower(l.format)
+			if err := cookiefile.CheckFormat(l.format); err != nil {
+				return err
 			}
 			return l.print(cmd.Context(), args[0], http.MethodGet, "/session", nil)
 		},
 	}
 	l.timeoutFlag(cmd)
+	l.targetFlag(cmd)
 	cmd.Flags().StringVar(&l.format, "format", "header", "the `FORMAT`: "+strings.Join(cookiefile.Formats(), ", "))
 	completeFlag(cmd, "format", cookiefile.Formats()...)
 	return cmd

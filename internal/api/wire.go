@@ -35,12 +35,12 @@ type Token struct {
 	ExpiresAt *time.Time       `json:"expires_at"`
 }
 
-// Value returns the token, or an error for a site whose session cookie cannot
-// be told from its others.
+// Value returns the token, or an error for a site whose session is not known to
+// be in any one cookie, stored value or header.
 func (t Token) Value(site string) (string, error) {
 	if t.Token == "" {
-		return "", session.Errorf(session.ErrBadConfig, "%s: cannot tell which cookie is the session: token_cookie is not set, or names none of them", site).
-			WithHint(`"signedin export %s" prints them all; put the session's name in token_cookie`, site)
+		return "", session.Errorf(session.ErrBadConfig, "%s: no single cookie or token is known to carry the session", site).
+			WithHint(`use "signedin fetch" or "signedin export %s"; or name a cookie, with --cookie or as token_cookie`, site)
 	}
 	return t.Token, nil
 }

@@ -162,6 +162,9 @@ func (col *collector) allWarnings() []string {
 	if col.shelf.dropped > 0 {
 		warnings = append(warnings, fmt.Sprintf("left out as over the limits: %d of the stored values", col.shelf.dropped))
 	}
+	if col.mayBeSanitized() {
+		warnings = append(warnings, `there is no cookie: "Copy as fetch" and a sanitized HAR file leave them out`)
+	}
 	if col.traffic.password {
 		warnings = append(warnings, "left out a password for HTTP authentication, which belongs in password_file")
 	}
@@ -172,6 +175,14 @@ func (col *collector) allWarnings() []string {
 		}
 	}
 	return warnings
+}
+
+// mayBeSanitized reports whether all that was found is a header that a browser
+// would have left in after taking the real session out.
+func (col *collector) mayBeSanitized() bool {
+	sanitizes := col.format == formatFetch || col.format == formatHAR
+	hasToken := slices.ContainsFunc(col.shelf.items, func(i session.Item) bool { return i.Key == "Authorization" })
+	return sanitizes && len(col.cookies) == 0 && !hasToken
 }
 
 // isOwnAgent reports whether signedin itself signed in with this User-Agent.

@@ -3,7 +3,6 @@ package cookiefile
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -12,11 +11,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/signedin/signedin/internal/testing/seed"
 	"github.com/signedin/signedin/session"
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line overrides it
+	seed.Rapid()
 	os.Exit(m.Run())
 }
 

@@ -3,6 +3,7 @@ package cookiefile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -26,6 +27,7 @@ var now = time.Date(2026, time.May, 1, 0, 0, 0, 0, time.UTC)
 var samples = map[string]string{
 	"cookies.txt": "netscape", "playwright.json": "playwright", "cookie-editor.json": "cookie-editor", "signedin.json": "json",
 	"header.txt": "header", "curl-bash.txt": "curl", "curl-cmd.txt": "curl", "curl-firefox.txt": "curl", "curl-firefox-windows.txt": "curl",
+	"fetch-node.txt": "fetch", "requests.har": "har",
 }
 
 func must[T any](value T, err error) T {
@@ -106,7 +108,7 @@ func TestParse(t *testing.T) {
 	for _, tt := range []struct{ name, input, want, warnings string }{
 		{"attributes", txt("#HttpOnly_.Example.com|TRUE|/api|TRUE|1780000000|a|1"), "a=1 .example.com /api " + in2026 + "Z secure httponly", ""},
 		{"ways to say session", txt("@|FALSE|/|FALSE|0|a|1", "@|FALSE|/|FALSE||b|2", "@|FALSE|/|FALSE|-1|c|3"), "a=1 | b=2 | c=3", ""},
-		{"the flag outranks the dot", txt("example.com|true|/|false|0|a|1", ".@|FALSE|/|FALSE|0|b|2"), "a=1 .example.com | b=2", ""},
+		{"the flag or the dot", txt("example.com|true|/|false|0|a|1", ".example.com|false|/|FALSE|0|b|2"), "a=1 .example.com | b=2 .example.com", ""},
 		{"six fields", txt("@|FALSE|/|FALSE|0|a", "@|FALSE|/|FALSE|0|b|"), "a= | b=", ""},
 		{"wget's port", txt("@:8443|FALSE|/|FALSE|0|a|1"), "a=1", ""},
 		{"tabs became spaces", txt("@   FALSE /  FALSE   0       a    x  y"), "a=x  y", ""},
@@ -183,6 +185,19 @@ func TestParseRefuses(t *testing.T) {
 		{txt("curl https://@ -b testdata/cookies.txt"), "holds no cookie"},
 		{txt("curl https://@ -b 'a=canary"), "inside a quote"},
 		{"curl -b a=canary", "no URL"},
+		{txt("curl https://@ -H 'Authorization: Basic canary'"), "only a password"},
+		{txt("curl https://@ -u ada:canary"), "only a password"},
+		{"Authorization: basic canary==", "only a password"},
+		{txt("curl https://@ -H 'Authorization: Bearer null' -H 'X-CSRF-Token: canary'"), "holds no cookie or token"},
+		{txt("curl https://@:8443 -H 'Authorization: Bearer canary'"), "holds no cookie or token"},
+		{txt(`await fetch("https://@/", {"credentials": "include", "headers": {}});`), `"Copy as fetch" leaves the cookies out`},
+		{txt(`fetch("https://@/", {"headers": {"cookie": "a=canary`), "the fetch call is cut short"},
+		{txt(`{"log":{"entries":[{"request":{"url":"https://@/","headers":[]}}]}}`), "a sanitized export"},
+		{`{"log":{"entries":[{"request":{"url":"https://canary.example/"}}]}}`, "a host other than"},
+		{"$session = New-Object Microsoft.PowerShell.Commands.WebRequestSession\n$canary", "Copy as PowerShell"},
+		{"a\x00=\x001\x00", "UTF-16 with no byte order mark"},
+		{"\x00a\x00=\x001", "UTF-16 with no byte order mark"},
+		{"SQLite format 3\x00canary", "not text"},
 	} {
 		_, err := parse(tt.input)
 		e, ok := errors.AsType[*session.Error](err)
@@ -196,6 +211,7 @@ func TestGuessedScope(t *testing.T) {
 	for address, secure := range map[string]bool{"https://Notes.example.com/app": true, "http://[::1]:8080": false} {
 		site := siteAt(address)
 		want := session.Cookie{Name: "a", Value: "1", Domain: strings.ToLower(site.URL.Hostname()), HostOnly: true, Path: "/", Secure: secure, Guessed: true}
+		want.GuessedFor = site.URL.Path
 		for _, input := range []string{"a=1", "curl " + address + " -b a=1"} {
 			if got := must(Parse(strings.NewReader(input), site, now)); !got.Jar.Equal(session.NewJar(want)) {
 				t.Errorf("%s at %s: %+v", input, address, got.Jar.Reveal())
@@ -212,19 +228,29 @@ func TestLoginOrigins(t *testing.T) {
 	}
 }
 
-type endless struct{ served int }
-
-func (e *endless) Read(p []byte) (int, error) {
-	e.served += len(p)
-	return len(p), nil
+// repeated reads as unit over and over.
+func repeated(unit string) io.Reader {
+	block, at := strings.Repeat(unit, 1+(32<<10)/len(unit)), 0
+	return readerFunc(func(p []byte) (int, error) {
+		n := copy(p, block[at:])
+		at = (at + n) % len(block)
+		return n, nil
+	})
 }
 
 func TestLimits(t *testing.T) {
-	var input endless
-	if _, err := Parse(&input, siteAt(notes), now); !errors.Is(err, session.ErrTooLarge) || input.served > MaxInput+1 {
-		t.Errorf("endless input: %v after %d bytes", err, input.served)
+	for _, tt := range []struct{ start, unit, want string }{
+		{"", "x", "not JSON, is over 8 MiB"},
+		{"[", " ", "one value in the JSON is over 8 MiB"},
+		{`[{"name":[`, "1,", "one value in the JSON is over 8 MiB"},
+		{`{"log":"`, "x", "the input is over 256 MiB"},
+	} {
+		_, err := Parse(io.MultiReader(strings.NewReader(tt.start), repeated(tt.unit)), siteAt(notes), now)
+		if !errors.Is(err, session.ErrTooLarge) || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("%q and then %q without end: %v", tt.start, tt.unit, err)
+		}
 	}
-	if _, err := parse("a=1\n" + strings.Repeat("#", MaxInput-4)); err != nil {
+	if _, err := parse("a=1\n" + strings.Repeat("#", maxText-4)); err != nil {
 		t.Errorf("input at the limit: %v", err)
 	}
 	if got := must(parse(strings.Repeat("a=1;", session.MaxCookies))); got.Jar.Len() != session.MaxCookies {
@@ -264,7 +290,7 @@ func TestAWholeBrowser(t *testing.T) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for _, size := range []int{1 << 10, 1 << 20, MaxInput} {
+	for _, size := range []int{1 << 10, 1 << 20, maxText} {
 		for format, input := range padded(size) {
 			b.Run(fmt.Sprintf("%s/%d KiB", format, size>>10), func(b *testing.B) {
 				b.SetBytes(int64(len(input)))
@@ -294,18 +320,26 @@ func fuzzFrom(f *testing.F, formats ...string) {
 		// The daemon must take whatever an import hands it.
 		again, err := session.JarOf(got.Jar.Reveal())
 		usable := got.Jar.Unexpired(now).Filter(siteAt(notes).Keeps)
-		if err != nil || !again.Equal(got.Jar) || !usable.Equal(got.Jar) || got.Jar.Len() == 0 {
+		if err != nil || !again.Equal(got.Jar) || !usable.Equal(got.Jar) || got.IsEmpty() {
 			t.Fatalf("kept %q: %v", describe(got.Jar), err)
+		}
+		storage, err := session.StorageOf(got.Storage.Reveal())
+		if err != nil || !storage.Filter(siteAt(notes).KeepsItem).Equal(got.Storage) {
+			t.Fatalf("kept %+v: %v", got.Storage.Reveal(), err)
 		}
 	})
 }
 
 func FuzzNetscape(f *testing.F) { fuzzFrom(f, "netscape") }
 func FuzzHeader(f *testing.F)   { fuzzFrom(f, "header") }
+func FuzzFetch(f *testing.F)    { fuzzFrom(f, "fetch") }
+func FuzzHAR(f *testing.F)      { fuzzFrom(f, "har") }
 func FuzzCurl(f *testing.F)     { fuzzFrom(f, "curl") }
 
 func FuzzJSON(f *testing.F) {
 	f.Add(txt(`{"cookies":[{"name":"a","domain":"@","expires":2e9,"partitionKey":{}}]}`))
 	f.Add(txt(`[{"name":"","raw":"YT3/","domain":"@","host_only":true}]`))
+	f.Add(txt(`{"origins":[{"origin":"https://@","localStorage":[{"name":"a","value":"1"}]}]}`))
+	f.Add(txt(`{"storage":[{"origin":"https://@","area":"memory","key":"a","value":"1"}]}`))
 	fuzzFrom(f, "playwright", "cookie-editor", "json")
 }

@@ -7,14 +7,12 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/cookiefile"
 	"github.com/signedin/signedin/internal/lend/proxy"
 	"github.com/signedin/signedin/internal/lend/transport"
 	"github.com/signedin/signedin/internal/upstream"
@@ -83,10 +81,7 @@ func (l *lending) encode(s *session.Session) *encoded {
 	}
 	e.session = sync.OnceValue(func() []byte { return marshal(api.Reveal(&live)) })
 	e.token = sync.OnceValue(func() []byte {
-		t := api.Token{Token: s.Token.Reveal(), Cookie: live.Jar.Header(s.URL, now), Revision: s.Revision}
-		if !s.ExpiresAt.IsZero() {
-			t.ExpiresAt = new(s.ExpiresAt.UTC())
-		}
+		t, _ := selection{}.token(s, now) // only a named address or cookie can fail
 		return marshal(t)
 	})
 	l.encoded.Store(e)
@@ -103,7 +98,9 @@ func marshal[T api.Token | api.Session](v T) []byte {
 
 func writeSecret(w http.ResponseWriter, contentType string, body []byte) error {
 	h := w.Header()
-	h["Content-Type"], h["Cache-Control"], h["Content-Length"] = []string{contentType}, []string{"no-store"}, []string{strconv.Itoa(len(body))}
+	h["Content-Type"] = []string{contentType}
+	h["Cache-Control"] = []string{"no-store"}
+	h["Content-Length"] = []string{strconv.Itoa(len(body))}
 	_, _ = w.Write(body) // the caller has gone
 	return nil
 }
@@ -171,21 +168,25 @@ func (s *Server) writeToken(w http.ResponseWriter, r request, ask refresher.Ask)
 	if err != nil {
 		return err
 	}
-	if r.Header.Get("Accept") != "text/plain" {
-		return writeSecret(w, "application/json", e.token())
+	want, asText := selectionOf(r.URL), r.Header.Get("Accept") == "text/plain"
+	t := api.Token{Token: e.of.Token.Reveal()}
+	if want != (selection{}) {
+		if t, err = want.token(e.of, time.Now()); err != nil {
+			return aboutSite(r.name, err)
+		}
 	}
-	// A refresh has done its work even where there is no single token to print.
-	token, err := api.Token{Token: e.of.Token.Reveal()}.Value(r.name)
-	if err != nil && ask == (refresher.Ask{}) {
-		return err
+	switch {
+	case asText:
+		return writeTokenText(w, r, t)
+	case want != selection{}:
+		return writeSecret(w, "application/json", marshal(t))
 	}
-	return writeSecret(w, "text/plain", []byte(token+"\n"))
+	return writeSecret(w, "application/json", e.token())
 }
 
 func (s *Server) export(w http.ResponseWriter, r request) error {
-	format := r.URL.Query().Get("format")
-	if format != "" && !slices.Contains(cookiefile.Formats(), format) {
-		_, err := cookiefile.Export(format, &session.Session{}, time.Now()) // says which there are, with no wait
+	format, want := r.URL.Query().Get("format"), selectionOf(r.URL)
+	if err := want.checkExport(format); err != nil {
 		return err
 	}
 	e, err := s.borrow(r, refresher.Ask{})
@@ -193,9 +194,9 @@ func (s *Server) export(w http.ResponseWriter, r request) error {
 	case err != nil:
 		return err
 	case format != "":
-		data, err := cookiefile.Export(format, e.of, time.Now())
+		data, err := want.export(format, e.of, time.Now())
 		if err != nil {
-			return err
+			return aboutSite(r.name, err)
 		}
 		return writeSecret(w, "text/plain", data)
 	case r.Header.Get("If-None-Match") == e.etag:

@@ -72,8 +72,8 @@ func (s *Server) adopt(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return err
 	}
-	if r.ContentLength > cookiefile.MaxInput {
-		return session.Errorf(session.ErrTooLarge, "%s: the body is over %d MiB", r.name, cookiefile.MaxInput>>20)
+	if err := cookiefile.CheckSize(r.ContentLength); err != nil {
+		return err
 	}
 	found, err := cookiefile.Parse(r.Body, k.Site(), time.Now())
 	if err == nil {

@@ -139,12 +139,21 @@ func (s Subject) LoginURL() *url.URL {
 	return u
 }
 
+// checkURL returns the address at which the session is checked, or nil.
+func (s Subject) checkURL() *url.URL {
+	if s.Site.CheckURL != nil || s.Recipe.Probe.URL == "" {
+		return s.Site.CheckURL
+	}
+	u, _ := url.Parse(s.Recipe.Probe.URL) // nil is the right answer for an error too
+	return u
+}
+
 // Session returns the credential in the form that requests are made with. It
 // has no revision and no expiry.
 func (s Subject) Session() *session.Session {
 	lent := s.Lent()
 	borrowed := &session.Session{
-		URL: s.Site.URL, Origins: s.Site.Origins, LoginURL: s.LoginURL(),
+		URL: s.Site.URL, Origins: s.Site.Origins, LoginURL: s.LoginURL(), CheckURL: s.checkURL(),
 		Jar: lent.Jar, Storage: lent.Storage, Carriers: s.Carriers(), Token: session.NewSecret(s.Token()),
 		Headers: s.Headers(),
 	}
