@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"net/url"
@@ -78,6 +79,8 @@ func (p *payload) attach(req *http.Request, given http.Header) {
 			body, _ := p.open()
 			return body, nil
 		}
+	} else {
+		req.Body = untilDone(req.Context(), req.Body)
 	}
 	if p.contentType == jsonType {
 		req.Header.Set("Accept", jsonType)
@@ -88,6 +91,18 @@ func (p *payload) attach(req *http.Request, given http.Header) {
 		given.Del("Content-Type")
 	}
 	req.Header.Set("Content-Type", contentType)
+}
+
+// untilDone reads source until ctx ends. net/http waits for a read of the body
+// to return before it gives up, and an idle pipe's never does.
+func untilDone(ctx context.Context, source io.Reader) io.ReadCloser {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(writer, source)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 // body returns what the flags say to send, or nil.

@@ -18,7 +18,7 @@ import (
 // runPlaywright runs one of the scripts in testdata/readers, and returns what it printed.
 func runPlaywright(t *testing.T, script string, args ...string) string {
 	t.Helper()
-	cmd := testsite.Node(t, "testdata/readers", append([]string{script, testsite.NeedBrowser(t)}, args...)...)
+	cmd := testsite.Node(t, "testdata/readers", script, append([]string{testsite.NeedBrowser(t)}, args...)...)
 	cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
