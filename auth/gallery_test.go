@@ -2,8 +2,11 @@ package auth_test
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -29,7 +32,8 @@ type exhibit struct {
 	Stop               session.Cause
 	Passwords          int
 
-	file string
+	file  string
+	plain bool // it is served by plainSite, and not by better-auth
 }
 
 func galleryPath(parts ...string) string {
@@ -59,22 +63,61 @@ func exhibits(t *testing.T) map[string]exhibit {
 	if len(all) < 20 {
 		t.Fatalf("the gallery has only %d pages", len(all))
 	}
+	for i, name := range slices.Sorted(maps.Keys(all)) {
+		e := all[name]
+		isPortable := e.Stop == "" && !e.TOTP && !e.Provider && !strings.Contains(readFile(t, e.file), "/api/auth")
+		if isPortable && i%4 == 0 {
+			e.plain = true
+			all[name+" on a plain site"] = e
+		}
+	}
 	return all
+}
+
+// newPlainSite takes the kit's calls, and has nothing else in common with better-auth.
+func newPlainSite() http.Handler {
+	sid := rand.Text()
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /account/sign-in/", func(w http.ResponseWriter, r *http.Request) {
+		var sent struct{ Password string }
+		if json.NewDecoder(r.Body).Decode(&sent) != nil || sent.Password != testsite.DefaultPassword {
+			http.Error(w, "{}", http.StatusUnauthorized)
+			return
+		}
+		http.SetCookie(w, &http.Cookie{Name: "sid", Value: sid, Path: "/", HttpOnly: true})
+		fmt.Fprint(w, "{}")
+	})
+	routes.Handle("/{$}", html(`<h1>Notes</h1><a href="/login">Log in</a>`))
+	routes.HandleFunc("/welcome", func(w http.ResponseWriter, r *http.Request) {
+		if cookieValue(r, "sid") != sid {
+			http.Redirect(w, r, "/", http.StatusFound)
+			return
+		}
+		html("<h1>Your notes</h1>")(w, r)
+	})
+	return routes
 }
 
 // serve puts e on an origin of its own in front of site, with apps as the folder
 // of bundles. It counts the passwords that pass.
 func (e exhibit) serve(t *testing.T, site *testsite.Site, apps string, passwords *atomic.Int32) *trial {
 	shared, routes := http.NewServeMux(), http.NewServeMux()
-	other := serveOrigin(t, shared)
+	provider := http.NewServeMux()
+	other := serveOrigin(t, provider)
 	kit := "<!doctype html><script>" + readFile(t, galleryPath("kit.js")) + "</script>"
 	page := func(file string) http.HandlerFunc {
 		return html(kit + strings.ReplaceAll(readFile(t, file), "{{other}}", other.String()))
 	}
-	shared.HandleFunc("/", site.Forward)
-	shared.HandleFunc("POST /api/auth/sign-in/", func(w http.ResponseWriter, r *http.Request) {
+	back := http.Handler(http.HandlerFunc(site.Forward))
+	signIn := "POST /api/auth/sign-in/"
+	if e.plain {
+		back, signIn = newPlainSite(), "POST /account/sign-in/"
+		kit = strings.ReplaceAll(kit, "/api/auth", "/account")
+	}
+	shared.Handle("/", back)
+	shared.HandleFunc(signIn, func(w http.ResponseWriter, r *http.Request) {
 		passwords.Add(1)
-		site.Forward(w, r)
+		back.ServeHTTP(w, r)
 	})
 	shared.HandleFunc("/hang", hang)
 	shared.Handle("/apps/", delayed(http.StripPrefix("/apps", http.FileServer(http.Dir(apps)))))
@@ -97,6 +140,14 @@ func (e exhibit) serve(t *testing.T, site *testsite.Site, apps string, passwords
 
 	tr := newTrial(t, site)
 	tr.Site.URL, tr.Site.User = serveOrigin(t, routes), cmp.Or(e.User, site.User)
+	// A provider's cookies are not the app's, so it hands its session over.
+	provider.Handle("/", shared)
+	provider.Handle("/welcome", http.RedirectHandler(tr.at("/handover").String(), http.StatusFound))
+	routes.HandleFunc("/handover", func(w http.ResponseWriter, r *http.Request) {
+		const name = "better-auth.session_token"
+		http.SetCookie(w, &http.Cookie{Name: name, Value: cookieValue(r, name), HttpOnly: true})
+		http.Redirect(w, r, "/welcome", http.StatusFound)
+	})
 	if e.LoginURL != "" {
 		tr.Site.LoginURL = tr.at(e.LoginURL)
 	}

@@ -1,12 +1,17 @@
 package auth_test
 
 import (
+	"context"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/auth"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
 	"github.com/signedin/signedin/session"
@@ -154,5 +159,121 @@ func BenchmarkSignIn(b *testing.B) {
 		if err := tr.browser.SignIn(b.Context(), tr.Attempt).Failure; err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+// callingPage is a login page whose script runs before and after a sign-in by better-auth.
+func callingPage(before, after string) http.HandlerFunc {
+	return html(`<title>Log in</title><form><input type="email"><input type="password"><button>Log in</button></form><script>
+	  const post = (route, body) => fetch("/api/auth" + route, {
+	    method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body),
+	  });
+	  ` + before + `;
+	  const [email, password] = document.forms[0];
+	  document.forms[0].onsubmit = async (event) => {
+	    event.preventDefault();
+	    if (!(await post("/sign-in/email", { email: email.value, password: password.value })).ok) return;
+	    ` + after + `;
+	  };</script>`)
+}
+
+func TestAPageThatSignsGuestsIn(t *testing.T) {
+	app := testsite.Start(t, testsite.Options{Anonymous: true})
+	app.Handle("/login", callingPage(`post("/sign-in/anonymous", {})`, `location = "/welcome"`))
+	tr := newTrial(t, app)
+	for range 2 {
+		tr.succeed(t)
+		if who := tr.outcome.Proof.Identity.Email; who != app.User {
+			t.Errorf("signed in as %s", who)
+		}
+	}
+	tr.Password = session.NewSecret("wrong")
+	tr.fail(t, session.CausePasswordRefused)
+}
+
+func TestThePageFinishesItsOwnCalls(t *testing.T) {
+	app := testsite.Start(t, testsite.Options{Organization: true})
+	app.Handle("/login", callingPage("", `location = "/welcome"`))
+	app.Handle("/slow", delayed(html("")))
+	app.Handle("/welcome", html(`<title>Notes</title><h1>Notes</h1><script>
+	  fetch("/slow?delay=500").then(() => fetch("/api/auth/organization/set-active", {
+	    method: "POST", headers: { "content-type": "application/json" }, body: '{"organizationSlug":"acme"}',
+	  }))</script>`))
+	tr := newTrial(t, app)
+	for _, signIn := range []string{"first", "second"} {
+		token, _ := tr.succeed(t).Get("better-auth.session_token")
+		request := httptest.NewRequest(http.MethodGet, app.URL+"/api/auth/organization/get-active-member", nil)
+		request.Header.Set("Cookie", token.Name+"="+token.Value)
+		answer := httptest.NewRecorder()
+		app.Forward(answer, request)
+		if answer.Code != http.StatusOK {
+			t.Errorf("after the %s sign-in, the organization's route answers %d", signIn, answer.Code)
+		}
+	}
+}
+
+func TestALaterSignInBeginsAtTheForm(t *testing.T) {
+	app := testsite.Start(t, testsite.Options{})
+	tr := newTrial(t, app)
+	tr.succeed(t)
+	tr.succeed(t)
+	if tr.steps[0] != "opened /login" || tr.outcome.Recipe != nil {
+		t.Errorf("it %s first, and learned %v", tr.steps[0], tr.outcome.Recipe)
+	}
+
+	moved := *tr.Recipe
+	moved.FormURL = app.URL + "/gone"
+	tr.Recipe = &moved
+	tr.succeed(t)
+	if tr.Recipe.FormURL != app.URL+"/login" {
+		t.Errorf("the form is now thought to be at %s", tr.Recipe.FormURL)
+	}
+}
+
+func TestAVisitThatCannotHelpStartsNoBrowser(t *testing.T) {
+	config := &site.Site{Name: "notes", URL: &url.URL{Scheme: "http", Host: "127.0.0.1"}}
+	attempt := site.Attempt{Subject: site.Subject{Site: config, Recipe: &site.Recipe{Kind: site.KindBetterAuth}}}
+	browser := &auth.Browser{Path: filepath.Join(t.TempDir(), "none")}
+	expectCause(t, browser.Visit(t.Context(), attempt).Failure, session.CauseNoPassword)
+}
+
+func TestAWaitForTheCodeDoesNotUseUpTheAttempt(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t, testsite.Start(t, testsite.Options{TOTP: true}))
+	fresh := tr.Code
+	tr.Code = func(ctx context.Context) (session.Secret, error) {
+		select {
+		case <-time.After(51 * time.Second): // An attempt has 50, and a key's period may be 60.
+			return fresh(ctx)
+		case <-ctx.Done():
+			return session.Secret{}, ctx.Err()
+		}
+	}
+	tr.succeed(t)
+}
+
+func TestHTTPBasic(t *testing.T) {
+	var wrong atomic.Int32
+	tr := serveClassic(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, password, sent := r.BasicAuth()
+		if user == "ada" && password == testsite.DefaultPassword {
+			html("<title>Files</title><h1>Files</h1>")(w, r)
+			return
+		}
+		if sent {
+			wrong.Add(1)
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="files"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	tr.Site.CheckURL = nil
+	tr.succeed(t)
+	tr.succeed(t)
+	tr.Password = session.NewSecret("wrong")
+	tr.fail(t, session.CausePasswordRefused)
+	tr.visits = true
+	tr.fail(t, session.CauseNoPassword)
+	if charged := tr.charges.Load(); charged != 3 || wrong.Load() != 1 {
+		t.Errorf("%d passwords were charged, and the wrong one was sent %d times", charged, wrong.Load())
 	}
 }

@@ -48,12 +48,28 @@ func TestSignInStops(t *testing.T) {
 	owed := testsite.Options{TOTP: true}
 
 	together(t, map[string]stop{
-		"wrong password": {arrange: func(tr *trial) { tr.Password = session.NewSecret("wrong") }, cause: session.CausePasswordRefused, reason: testsite.User, passwords: 1},
+		"wrong password": {arrange: func(tr *trial) { tr.Password = session.NewSecret("wrong") }, cause: session.CausePasswordRefused, reason: testsite.User + `; it says "Invalid email or password"`, passwords: 1},
 		"no password":    {arrange: func(tr *trial) { tr.Password = session.Secret{} }, cause: session.CauseNoPassword},
 		"not an email":   {arrange: as("ada"), cause: session.CausePasswordRefused, reason: "invalid"},
 		"unverified":     {arrange: as(testsite.UnverifiedUser), cause: session.CauseAccount, reason: "not verified", passwords: 1},
 		"banned":         {arrange: as(testsite.BannedUser), cause: session.CauseAccount, reason: "banned", passwords: 1},
 		"captcha plugin": {options: testsite.Options{Captcha: true}, arrange: as(testsite.User), cause: session.CauseHumanCheck, passwords: 1},
+		"older captcha plugin": {
+			arrange: answerWith(signIn, 400, "Missing CAPTCHA response", "Content-Type", "text/plain"),
+			cause:   session.CauseHumanCheck, passwords: 1,
+		},
+		"mfa_required": {
+			arrange: answerWith(signIn, 401, `{"code":"mfa_required"}`, "Content-Type", asJSON),
+			cause:   session.CauseSecondFactor, reason: "totp_file", passwords: 1,
+		},
+		"forgery check": {
+			arrange: answerWith(signIn, 403, `{"message":"CSRF token missing"}`, "Content-Type", asJSON),
+			cause:   session.CauseNotSignedIn, reason: `it says "CSRF token missing"`, passwords: 1,
+		},
+		"expired password": {
+			arrange: answerWith(signIn, 401, `{"message":"Your password has expired"}`, "Content-Type", asJSON),
+			cause:   session.CauseDecision, reason: "expired", passwords: 1,
+		},
 		"challenge page": {arrange: answerWith("/{$}", 503, "<p>Wait", "Cf-Mitigated", "challenge"), cause: session.CauseHumanCheck},
 
 		"no code at hand":    {options: owed, arrange: func(tr *trial) { tr.Code = nil }, cause: session.CauseSecondFactor, reason: "totp_file", passwords: 1},

@@ -113,10 +113,10 @@ var (
 	saysSignIn = regexp.MustCompile(`(?i)log.?[io]n|sign.?in|auth|session|error|fail`)
 )
 
-// leadsOnward reports whether r sets a cookie and redirects away from the form.
+// leadsOnward reports whether r redirects away from the form.
 func (d *driver) leadsOnward(r chrome.Response) bool {
 	from, err := url.Parse(r.URL)
-	if err != nil || r.Status/100 != 3 || r.Header.Get("Set-Cookie") == "" {
+	if err != nil || r.Status/100 != 3 {
 		return false
 	}
 	to, err := from.Parse(r.Header.Get("Location"))

@@ -39,7 +39,7 @@ func (d *driver) secondOpinion(ctx context.Context, f *site.Failure) *site.Failu
 	case verdict == nil || verdict.Failure == nil || !d.hasTried():
 		return f
 	case verdict.Failure.Cause == session.CauseSetup || verdict.Failure.Cause.Lasting():
-		if lostItsWay && d.showsMembersPage() {
+		if lostItsWay && changed && d.showsMembersPage() {
 			return verdict.Failure
 		}
 	case changed && d.survey.PasswordSent && d.showsMembersPage() && !d.view.HumanCheck && d.answer.fault == nil:

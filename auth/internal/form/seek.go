@@ -93,7 +93,7 @@ func (d *driver) nextOpener(wanted func(opener) bool) (opener, bool) {
 		return opener{}, false
 	}
 	for _, o := range d.view.Openers {
-		strays := !o.Sure && d.isOutsideApp(o.URL)
+		strays := !o.Named && d.isOutsideApp(o.URL)
 		if !d.search.tried[o.Key] && !strays && wanted(o) {
 			return o, true
 		}

@@ -159,6 +159,7 @@ type opener struct {
 	URL   string `json:"url"`
 	Label string `json:"label"`
 	Sure  bool   `json:"sure"`
+	Named bool   `json:"named"` // its label or a selector says so, and not only its markup
 	Faint bool   `json:"faint"`
 
 	frame chrome.Frame

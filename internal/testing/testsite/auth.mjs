@@ -26,6 +26,14 @@ async function plugins(options) {
     const siteVerifyURLOverride = `${options.baseURL}/no-provider`;
     list.push(captcha({ provider: "cloudflare-turnstile", secretKey: "unused", siteVerifyURLOverride }));
   }
+  if (options.anonymous) {
+    const { anonymous } = await import("better-auth/plugins/anonymous");
+    list.push(anonymous());
+  }
+  if (options.organization) {
+    const { organization } = await import("better-auth/plugins/organization");
+    list.push(organization());
+  }
   if (options.customSession) {
     const { customSession } = await import("better-auth/plugins/custom-session");
     list.push(customSession(async ({ user }) => ({ account: user.email })));
@@ -45,6 +53,7 @@ export async function createAuth(options) {
   if (options.cookieCache || options.chunkedCookies) cookieCache.enabled = true;
 
   const tables = { user: [], session: [], account: [], verification: [], twoFactor: [], passkey: [] };
+  Object.assign(tables, { organization: [], member: [], invitation: [] });
   const auth = betterAuth({
     baseURL: options.baseURL,
     basePath: options.basePath,
@@ -96,6 +105,10 @@ export async function createAuth(options) {
   await addAccount("grace");
   await addAccount("unverified", { emailVerified: false });
   await addAccount("banned", { banned: true });
+
+  if (options.organization) {
+    await auth.api.createOrganization({ body: { name: "Acme", slug: "acme", userId: tables.user[0].id } });
+  }
 
   const forget = () => adapter.deleteMany({ model: "session", where: [] });
   const sendPassword = (email) => auth.api.signInEmail({ body: { email, password }, returnHeaders: true });

@@ -50,8 +50,10 @@ type Options struct {
 	RateLimit      bool `json:"rateLimit"`
 	Passkey        bool `json:"passkey"` // a sign-in also leaves the passkey challenge cookie
 	Bearer         bool `json:"bearer"`
-	TOTP           bool `json:"totp"`    // User, and no other account, owes a code
-	Captcha        bool `json:"captcha"` // every sign-in by email lacks its captcha response
+	TOTP           bool `json:"totp"`         // User, and no other account, owes a code
+	Captcha        bool `json:"captcha"`      // every sign-in by email lacks its captcha response
+	Anonymous      bool `json:"anonymous"`    // /sign-in/anonymous gives anyone a guest's session
+	Organization   bool `json:"organization"` // User is a member of "acme"
 
 	CookiePrefix    string `json:"cookiePrefix"`
 	TokenCookieName string `json:"tokenCookieName"`

@@ -32,7 +32,9 @@ function survey(request) {
     banner: foreign && window === top ? undefined : findBannerButton(page, form),
   };
   Object.assign(view, {
-    openers: found.openers.map(({ key, url, label, score }) => ({ key, url, label, sure: score >= SURE, faint: score < 2 })),
+    openers: found.openers.map(({ key, url, label, score }) => ({
+      key, url, label, sure: score >= SURE, faint: score < 2, named: says.logIn(plain(label)) || Boolean(request.selectors.open),
+    })),
     banner: Boolean(found.banner),
     humanCheck: hasHumanCheck(page, form, foreign && window !== top),
     blank: !page.buttons.length && !page.fields.length && textOf(document.body).length < 40,
