@@ -87,7 +87,7 @@ func Parse(name, path string, data []byte) (*site.Site, error) {
 	}
 	var doc document
 	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&doc); err != nil {
-		return nil, describe(err).in(path)
+		return nil, describe(err).withLookalikes(data).in(path)
 	}
 	doc.File.TrustFor = doc.TrustFor.text
 	s, bad := doc.site(name, filepath.Dir(path))

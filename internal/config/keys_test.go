@@ -114,6 +114,8 @@ func TestMistakesInAddressesAndHeaders(t *testing.T) {
 	const header = "[[header]]\nname = 'X'\n"
 	const sink = "[[sink]]\npath = 'a'\nformat = 'json'\n"
 	for text, want := range map[string]string{
+		"user =\u00a0'a'":                     "f:2: the line has a no-break space",
+		"user = “a”":                          "f:2: the line has curly quotes",
 		"trust_for = 5":                       "f:2: trust_for: write a time",
 		"trust_for = '-1s'":                   "f:2: trust_for: write a time",
 		"trust_for = ['1s']":                  "f:2: trust_for: the value has the wrong type; write text",

@@ -41,8 +41,24 @@ func describe(err error) *mistake {
 		m.line, _ = decode.Position()
 		m.key = strings.Join(decode.Key(), ".")
 	}
-	if strings.HasPrefix(m.text, "cannot ") && strings.Contains(m.text, " type ") {
+	if strings.HasPrefix(m.text, "cannot ") && namesAType(m.text) {
 		m.text = "the value has the wrong type; " + wantedType(m.text)
+	}
+	return m
+}
+
+// withLookalikes names the characters that text pasted from a page or a word
+// processor has. go-toml calls one by its first byte, which nobody can find in the file.
+func (m *mistake) withLookalikes(data []byte) *mistake {
+	lines := strings.Split(string(data), "\n")
+	if m.line < 1 || m.line > len(lines) || !strings.Contains(m.text, " U+00") {
+		return m
+	}
+	switch line := lines[m.line-1]; {
+	case strings.ContainsRune(line, '\u00a0'):
+		m.text = "the line has a no-break space; type an ordinary one"
+	case strings.ContainsAny(line, "“”‘’"):
+		m.text = `the line has curly quotes; type straight ones, as in "text"`
 	}
 	return m
 }
@@ -63,6 +79,10 @@ func adviceFor(key string) string {
 		return "; the site's own keys go above the first [table]"
 	}
 	return ""
+}
+
+func namesAType(message string) bool {
+	return strings.Contains(message, " type ") || strings.Contains(message, " into ")
 }
 
 // wantedType puts the Go type at the end of go-toml's message into a user's words.
