@@ -43,14 +43,18 @@ func (j Jar) Equal(other Jar) bool {
 
 // Filter returns the cookies for which keep is true. If that is all of them, it copies none.
 func (j Jar) Filter(keep func(Cookie) bool) Jar {
-	drop := func(c Cookie) bool { return !keep(c) }
-	first := slices.IndexFunc(j.Cookies(), drop)
+	all := j.Cookies()
+	first := slices.IndexFunc(all, func(c Cookie) bool { return !keep(c) })
 	if first < 0 {
 		return j
 	}
-	cookies := slices.Clone(j.Cookies())
-	rest := slices.DeleteFunc(cookies[first+1:], drop)
-	return NewJar(append(cookies[:first], rest...)...)
+	kept := append([]Cookie(nil), all[:first]...)
+	for _, c := range all[first+1:] {
+		if keep(c) {
+			kept = append(kept, c)
+		}
+	}
+	return NewJar(kept...)
 }
 
 // Unexpired returns the cookies that are still valid.

@@ -90,6 +90,7 @@ func TestFullDisk(t *testing.T) {
 		fullDiskAtFirstStart(t)
 		fullDiskAtSave(t)
 		fullDiskAtMigration(t)
+		fullDiskAtLaterStart(t)
 	})
 }
 
@@ -116,6 +117,14 @@ func fullDiskAtMigration(t *testing.T) {
 		return err
 	}), "cannot write the store")
 	wantContents(t, contentsOf(t, p.open(t)), contentsOf(t, fixture(t).open(t)))
+}
+
+func fullDiskAtLaterStart(t *testing.T) {
+	p := placeIn(t.TempDir())
+	must(t, p.withSites(t, 9).Close())
+	for room := 0; room <= len(readFile(t, p.db)); room += fixturePage {
+		must(t, withDiskFullAt(t, uint64(room), func() error { return p.open(t).Close() }))
+	}
 }
 
 func fullDiskAtFirstStart(t *testing.T) {

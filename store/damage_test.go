@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -146,6 +147,14 @@ func TestPagesInACircle(t *testing.T) {
 	}
 	if refused == 0 {
 		t.Error("no damage was noticed")
+	}
+}
+
+// bbolt's check passes these, as long as the keys stay in order.
+func TestEachNameWithItsFirstLetterChanged(t *testing.T) {
+	g := newSound(t)
+	for _, at := range regexp.MustCompile(`site\d`).FindAllIndex(g.file, -1) {
+		g.overwrite(t, at[0], []byte("0"))
 	}
 }
 

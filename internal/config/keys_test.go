@@ -100,11 +100,11 @@ func TestSundayAsSeven(t *testing.T) {
 	} {
 		schedule := parse(t, urlLine+"schedule = '7 7 * * "+field+"'").Schedule
 		sunday := time.Date(2027, time.January, 3, 0, 0, 0, 0, time.Local)
-		var got string
+		var days []byte
 		for at := schedule.Next(sunday); at.Before(sunday.AddDate(0, 0, 7)); at = schedule.Next(at) {
-			got += fmt.Sprint(int(at.Weekday()))
+			days = append(days, '0'+byte(at.Weekday()))
 		}
-		if got != want {
+		if got := string(days); got != want {
 			t.Errorf("%s is days %s, want %s", field, got, want)
 		}
 	}

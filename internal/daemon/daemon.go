@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"syscall"
@@ -121,6 +122,7 @@ func Serve(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	debug.FreeOSMemory() // reading the store left as much garbage as it holds
 
 	listeners := []*server.Listener{{Listener: unix, Admit: socket.SameUser, Handler: routes.ServeSocket}}
 	attrs := []slog.Attr{slog.String("version", version.Number), slog.Int("sites", loaded.Sites), slog.String("socket", health.Socket)}
