@@ -175,7 +175,7 @@ func (r *renderer) control(n *html.Node) {
 		more = "checked"
 	}
 	if value != "" && kind != "password" {
-		name += `="` + value + `"`
+		name = strings.TrimPrefix(name+`="`+value+`"`, "=")
 	}
 	parts := strings.Fields(cmp.Or(kind, "text") + " " + name + " " + more)
 	r.out.words(" {" + strings.Join(parts, " ") + "} ")

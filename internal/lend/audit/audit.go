@@ -30,7 +30,6 @@ type Log struct {
 
 	mu      sync.Mutex // never held across a system call
 	pending batch
-	indexes map[api.Use]int32 // into pending.Uses
 	dropped int
 	timer   *time.Timer
 
@@ -40,7 +39,7 @@ type Log struct {
 }
 
 // batch is one line of the file. A tool tends to ask for the same thing many
-// times, so each kind of use is spelled out once.
+// times, so a use that is repeated is spelled out once.
 type batch struct {
 	Began time.Time `json:"began"`
 	Uses  []api.Use `json:"uses"`
@@ -59,14 +58,14 @@ func New(dir string, log *slog.Logger) *Log {
 
 // Record adds an entry, at the present time. It does not block.
 func (l *Log) Record(use api.Use) {
-	use.Method, use.Path, use.Via = clip(use.Method), clip(use.Path), clip(use.Via)
+	use.Site, use.Method, use.Path, use.Via = clip(use.Site), clip(use.Method), clip(use.Path), clip(use.Via)
 	now := time.Now()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch len(l.pending.Which) {
 	case 0:
-		l.pending.Began, l.indexes = now.Truncate(time.Millisecond), map[api.Use]int32{}
+		l.pending.Began = now.Truncate(time.Millisecond)
 		l.timer.Reset(flushAfter)
 	case fullBatch:
 		l.timer.Reset(0)
@@ -74,16 +73,32 @@ func (l *Log) Record(use api.Use) {
 		l.dropped++
 		return
 	}
-	index, known := l.indexes[use]
-	if !known {
-		// These are parts of a request's first line, which may be long and must not be kept alive.
-		use.Site, use.Method, use.Path = strings.Clone(use.Site), strings.Clone(use.Method), strings.Clone(use.Path)
-		index = int32(len(l.pending.Uses))
-		l.pending.Uses = append(l.pending.Uses, use)
-		l.indexes[use] = index
-	}
-	l.pending.Which = append(l.pending.Which, index)
+	l.pending.Which = append(l.pending.Which, l.indexOf(&use))
 	l.pending.After = append(l.pending.After, now.Sub(l.pending.Began).Milliseconds())
+}
+
+// indexOf needs mu. It adds use to the batch unless it is one of the latest
+// few, which is as good as a search of them all and costs far less.
+func (l *Log) indexOf(use *api.Use) int32 {
+	const lookBack = 32
+	uses := l.pending.Uses
+	for i := len(uses) - 1; i >= max(0, len(uses)-lookBack); i-- {
+		if uses[i].Path == use.Path && isSame(uses[i], *use) {
+			return int32(i)
+		}
+	}
+	// These are parts of a request's first line, which may be long and must not be kept alive.
+	use.Site, use.Method, use.Path = strings.Clone(use.Site), strings.Clone(use.Method), strings.Clone(use.Path)
+	l.pending.Uses = append(l.pending.Uses, *use)
+	return int32(len(uses))
+}
+
+// isSame takes two connections of one process for one caller.
+func isSame(a, b api.Use) bool {
+	if a.Process != nil && b.Process != nil && *a.Process == *b.Process {
+		a.Process = b.Process
+	}
+	return a == b
 }
 
 func clip(text string) string { return text[:min(len(text), MaxText)] }
@@ -113,7 +128,7 @@ func (l *Log) take() (taken batch, dropped int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	taken, dropped = l.pending, l.dropped
-	l.pending, l.indexes, l.dropped = batch{}, nil, 0
+	l.pending, l.dropped = batch{}, 0
 	l.timer.Stop()
 	return taken, dropped
 }

@@ -62,8 +62,6 @@ func TestWhatIsBlanked(t *testing.T) {
 	}
 }
 
-func secretsOf(values ...string) Secrets { return (&collector{found: values}).onto(Secrets{}) }
-
 // With two letters, secrets overlap themselves and each other, and are cut at every place.
 func TestStreamIsBlankedAsTheWholeTextIs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -1,49 +1,12 @@
 package blank
 
 import (
-	"bytes"
 	"io"
 	"net/http"
 )
 
 // mark takes the place of each byte of a secret, so that lengths and offsets stay true.
 const mark = '*'
-
-type span struct{ start, end int }
-
-// find returns where the secrets are in data. Two of them may overlap.
-func (s Secrets) find(data []byte) []span {
-	var spans []span
-	for _, value := range s.list() {
-		for from := 0; ; {
-			i := bytes.Index(data[from:], value)
-			if i < 0 {
-				break
-			}
-			spans = append(spans, span{from + i, from + i + len(value)})
-			from += i + 1
-		}
-	}
-	return spans
-}
-
-// unfinished returns where the longest end of data begins that may be the start of a secret.
-func (s Secrets) unfinished(data []byte) int {
-	earliest := len(data)
-	for _, value := range s.list() {
-		for from := max(0, len(data)-len(value)+1); from < earliest; from++ {
-			i := bytes.IndexByte(data[from:earliest], value[0])
-			if i < 0 {
-				break
-			}
-			from += i
-			if bytes.HasPrefix(value, data[from:]) {
-				earliest = from
-			}
-		}
-	}
-	return earliest
-}
 
 func fill(data []byte) {
 	for i := range data {
@@ -53,14 +16,11 @@ func fill(data []byte) {
 
 // Text returns text with the secrets blanked.
 func (s Secrets) Text(text string) string {
-	if len(text) < Shortest {
-		return text
-	}
-	data := []byte(text)
-	spans := s.find(data)
+	spans := find(s.set(), text)
 	if len(spans) == 0 {
 		return text
 	}
+	data := []byte(text)
 	for _, at := range spans {
 		fill(data[at.start:at.end])
 	}
@@ -119,9 +79,9 @@ func (r *reader) next(buffer []byte) int {
 
 	done := len(data)
 	if r.err != io.EOF { // A stream that breaks may have broken inside a secret.
-		done = r.secrets.unfinished(data)
+		done = r.secrets.set().unfinished(data)
 	}
-	spans := r.secrets.find(data)
+	spans := find(r.secrets.set(), data)
 	if r.covered > 0 {
 		spans = append(spans, span{0, r.covered})
 	}

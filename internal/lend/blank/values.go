@@ -15,24 +15,18 @@ import (
 
 // Shorter values than these would be found in ordinary text.
 const (
-	Shortest = 8  // of the token, and of a header that authorizes
+	minToken = 8  // of the token, and of a header that authorizes
 	minOther = 12 // of another cookie or carrier
 	minPart  = 20 // of a part of a value, and of a token that is known only by its name or its form
 )
 
-// Secrets is a set of values to blank. It is immutable, and the zero value is empty.
+// Secrets is a set of values to blank. It is immutable, and made by Of.
 type Secrets struct {
-	values func() [][]byte // A function keeps them out of anything that prints a Secrets.
-	// Longest is the length of the longest.
-	Longest int
+	set func() *set // A function keeps them out of anything that prints a Secrets.
 }
 
-func (s Secrets) list() [][]byte {
-	if s.values == nil {
-		return nil
-	}
-	return s.values()
-}
+// Longest returns the length of the longest.
+func (s Secrets) Longest() int { return s.set().longest }
 
 // Of returns the secrets of the sessions. names are the account's, which a cookie may hold and a page may show.
 func Of(names []string, sessions ...*session.Session) Secrets {
@@ -40,7 +34,7 @@ func Of(names []string, sessions ...*session.Session) Secrets {
 	for _, s := range sessions {
 		c.addSession(s)
 	}
-	return c.onto(Secrets{})
+	return secretsOf(c.found...)
 }
 
 // WithSent returns s and what req carried under the names that are secret in
@@ -49,7 +43,7 @@ func (s Secrets) WithSent(req *http.Request, lent *session.Session, names []stri
 	c := collector{names: names}
 	for _, h := range lent.Headers {
 		if site.Authorizes(h) {
-			c.add(strings.TrimPrefix(req.Header.Get(h.Name), h.Prefix), Shortest)
+			c.add(strings.TrimPrefix(req.Header.Get(h.Name), h.Prefix), minToken)
 		}
 	}
 	for pair := range strings.SplitSeq(req.Header.Get("Cookie"), "; ") {
@@ -61,7 +55,7 @@ func (s Secrets) WithSent(req *http.Request, lent *session.Session, names []stri
 			}
 		}
 	}
-	return c.onto(s)
+	return secretsOf(append(c.found, s.set().values...)...)
 }
 
 type collector struct {
@@ -69,22 +63,13 @@ type collector struct {
 	found []string
 }
 
-func (c *collector) onto(s Secrets) Secrets {
-	if len(c.found) == 0 {
-		return s
-	}
-	slices.Sort(c.found)
-	values := slices.Clone(s.list())
-	for _, value := range slices.Compact(c.found) {
-		values = append(values, []byte(value))
-		s.Longest = max(s.Longest, len(value))
-	}
-	s.values = func() [][]byte { return values }
-	return s
+func secretsOf(values ...string) Secrets {
+	made := newSet(values)
+	return Secrets{func() *set { return made }}
 }
 
 func (c *collector) addSession(s *session.Session) {
-	c.add(s.Token.Reveal(), Shortest)
+	c.add(s.Token.Reveal(), minToken)
 	for _, cookie := range s.Jar.Cookies() {
 		c.addCookie(cookie, s)
 	}
@@ -95,7 +80,7 @@ func (c *collector) addSession(s *session.Session) {
 	}
 	for _, h := range s.Headers {
 		if site.Authorizes(h) && !h.From.IsFetched() {
-			c.add(withoutScheme(h.From.Find(s.Jar, s.Storage)), Shortest)
+			c.add(withoutScheme(h.From.Find(s.Jar, s.Storage)), minToken)
 		}
 	}
 	for _, item := range s.Storage.Items() {

@@ -61,7 +61,7 @@ func (g *Guard) names() []string {
 // Blank returns text with the present session's secrets blanked.
 func (g *Guard) Blank(ctx context.Context, text string) string {
 	s := g.Keeper.Latest(ctx)
-	if s == nil || len(text) < blank.Shortest {
+	if s == nil {
 		return text
 	}
 	return g.secretsOf(s).Text(text)

@@ -70,7 +70,7 @@ func (l *Limited) cleanRequest(out *http.Request) {
 		}
 	}
 	out.Header["Accept-Encoding"] = []string{"identity"}
-	l.window = widenRange(out.Header, int64(l.secrets.Longest))
+	l.window = widenRange(out.Header, int64(l.secrets.Longest()))
 }
 
 // steers reports whether some server takes the caller, the method or the address from a header of that name.

@@ -166,12 +166,12 @@ func TestGrantOpensOnlyTheSiteAndAccountThatItWasMadeFor(t *testing.T) {
 	expect("with another origin", http.StatusForbidden)
 	edit(site.URL+"/", site.User)
 	expect("with the url put right", http.StatusOK)
-	edit(site.URL, "bob@example.com")
+	edit(site.URL, testsite.OtherUser)
 	expect("with another user", http.StatusForbidden)
 
 	edit(site.URL, "")
 	d.OK("logout", "notes", "--local")
-	d.Pipe(site.SignInAs(t, "bob@example.com").Header(site.Config().URL, time.Now()), "import", "notes").OK()
+	d.Pipe(site.SignInAs(t, testsite.OtherUser).Header(site.Config().URL, time.Now()), "import", "notes").OK()
 	expect("with another person's session", http.StatusForbidden)
 	rig.Contains(t, h.send("GET", "/api/me").Body, "was made for "+site.User)
 }
