@@ -43,6 +43,7 @@ func (t *tidier) wake() {
 	if t.state.CompareAndSwap(quiet, asleep) {
 		runtime.GC() // pooled buffers take two collections to go
 		debug.FreeOSMemory()
+		unmapProgram()
 		return
 	}
 	t.state.Store(quiet)
