@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,37 +13,44 @@ import (
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/auth/internal/form"
 	"github.com/signedin/signedin/internal/site"
-	"github.com/signedin/signedin/session"
 )
 
-// The ways in which Login ends with no session.
+// The ways in which a sign-in by hand ends with no session.
 var (
 	ErrNoDisplay    = errors.New("there is no display to open a browser window on")
 	ErrWindowClosed = errors.New("the window was closed before the sign-in was complete")
 )
 
+// Verdict is what became of a credential that was offered.
+type Verdict int
+
+// The verdicts.
 const (
-	// Chrome drops session cookies as its last window closes, so they are read all along.
-	snapshotEvery = 150 * time.Millisecond
-	// better-auth's rate limiter forgets a client only after ten quiet seconds.
-	// The first few changes are offered sooner than that.
-	quickOffers = 15
-	quickGap    = time.Second
-	slowGap     = 11 * time.Second
+	NotYet   Verdict = iota // it is no session
+	Unsure                  // the site could not say, so it is worth offering again
+	Accepted                // it is the session now
 )
 
-// Login opens a window on the site's login page for a person to sign in. It
-// offers the site's cookies to accept when they change, and closes the window
-// and returns nil once accept reports true. Otherwise it returns accept's
-// error, ErrNoDisplay, ErrWindowClosed, ctx's error, or a *site.Failure if
-// Chrome does not start.
-func (b *Browser) Login(ctx context.Context, seed site.Subject, accept func(context.Context, site.Credential) (bool, error)) error {
+// Accept is offered what a person's window holds. An error ends the sign-in.
+type Accept func(context.Context, site.Credential) (Verdict, error)
+
+// Chrome drops session cookies as its last window closes, so they are read all along.
+const snapshotEvery = 150 * time.Millisecond
+
+// Login opens a driven window on the site's login page for a person to sign in.
+// It offers what the window holds whenever that may be a new session. Once an
+// offer is accepted it closes the window, and returns the origins of the sign-in
+// providers that the person went through and the site does not list.
+//
+// The error is accept's, ErrNoDisplay, ErrWindowClosed, ctx's, or a *site.Failure
+// if Chrome does not start.
+func (b *Browser) Login(ctx context.Context, seed site.Subject, accept Accept) (providers []string, err error) {
 	if !hasDisplay() {
-		return ErrNoDisplay
+		return nil, ErrNoDisplay
 	}
 	c, err := b.start(ctx, seed, true)
 	if err != nil {
-		return cmp.Or(ctx.Err(), err)
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	var opening sync.WaitGroup
 	defer opening.Wait()
@@ -52,32 +58,43 @@ func (b *Browser) Login(ctx context.Context, seed site.Subject, accept func(cont
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	w := watch{site: seed.Site}
-	if _, err := w.snapshot(ctx, c); err == nil {
-		w.offered = w.jar // the seed is no news
-	}
+	w := newWindow(c, seed.Site)
 	opening.Go(func() { form.OpenLoginPage(ctx, c, seed.Site) })
-	ticker := time.NewTicker(snapshotEvery)
-	defer ticker.Stop()
+	if err := w.watch(ctx, accept); err != nil {
+		return nil, err
+	}
+	return unlistedProviders(seed.Site, w.addresses()), nil
+}
+
+// LoginPlain is Login with an ordinary window that nothing drives or watches, and
+// that starts with no seed. It makes its offer once the person has closed it, and
+// by then the profile is gone. The credential has no User-Agent and no sessionStorage.
+func (b *Browser) LoginPlain(ctx context.Context, seed site.Subject, accept Accept) (providers []string, err error) {
+	if !hasDisplay() {
+		return nil, ErrNoDisplay
+	}
+	options, err := b.options(seed, true)
+	if err != nil {
+		return nil, err
+	}
+	left, err := chrome.RunPlain(ctx, options, cmp.Or(seed.Site.LoginURL, seed.Site.URL))
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), startFailure(ctx, options, err))
+	}
 	for {
+		verdict, err := accept(ctx, left.Credential)
+		switch {
+		case err != nil:
+			return nil, err
+		case verdict == Accepted:
+			return unlistedProviders(seed.Site, left.Visited), nil
+		case verdict == NotYet:
+			return nil, ErrWindowClosed
+		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
-		case <-ticker.C:
-		}
-		open, _ := w.snapshot(ctx, c)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if w.due(!open) {
-			w.offered, w.offeredPages, w.offeredAt = w.jar, w.pages, time.Now()
-			w.offers++
-			if ok, err := accept(ctx, site.Credential{Jar: w.jar}); ok || err != nil {
-				return err
-			}
-		}
-		if !open {
-			return ErrWindowClosed
+			return nil, ctx.Err()
+		case <-time.After(slowGap):
 		}
 	}
 }
@@ -88,50 +105,6 @@ func hasDisplay() bool {
 
 // lacksDisplay recognises the end of a Chrome whose display is named but not there.
 func lacksDisplay(err error) bool {
-	return strings.Contains(err.Error(), "Missing X server") || strings.Contains(err.Error(), "platform failed to initialize")
-}
-
-// watch decides when a window's cookies are worth offering.
-type watch struct {
-	site  *site.Site
-	jar   session.Jar
-	pages []string
-
-	offers       int
-	offered      session.Jar
-	offeredPages []string
-	offeredAt    time.Time
-}
-
-func (w *watch) snapshot(ctx context.Context, c *chrome.Chrome) (open bool, err error) {
-	jar, err := c.Cookies(ctx)
-	if err != nil {
-		return false, err
-	}
-	// Asked second, so that a jar emptied by the closing is not taken.
-	pages, err := c.Pages(ctx)
-	if err != nil || len(pages) == 0 {
-		return false, err
-	}
-	w.jar, w.pages = jar.Filter(w.site.Keeps), pages
-	return true, nil
-}
-
-func (w *watch) due(closing bool) bool {
-	gap := quickGap
-	if w.offers >= quickOffers {
-		gap = slowGap
-	}
-	// Where the session cookie is not known, a site may promote one that it
-	// has already set, and only a new page shows it.
-	changed := !w.jar.Equal(w.offered) || !slices.Equal(w.pages, w.offeredPages)
-	waited := time.Since(w.offeredAt)
-	switch {
-	case w.jar.Filter(w.site.Owns).Len() == 0:
-		return false
-	case changed:
-		return closing || waited >= gap
-	}
-	// The last offer may have met a passing outage.
-	return w.offers > 0 && waited >= slowGap
+	printed := err.Error()
+	return strings.Contains(printed, "Missing X server") || strings.Contains(printed, "platform failed to initialize")
 }

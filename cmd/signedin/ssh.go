@@ -40,19 +40,12 @@ func overSSH(host, remote string, use func(*api.Conn) error) error {
 	defer ours.Close()
 	ssh := exec.Command("ssh", "-T", host, remote+" dial-stdio")
 	ssh.Stdin, ssh.Stdout, ssh.Stderr = theirs, theirs, os.Stderr
-	if err = errors.Join(ssh.Start(), theirs.Close()); err != nil {
+	err = errors.Join(ssh.Start(), theirs.Close())
+	if err != nil {
 		return err
 	}
 
-	var dialed atomic.Bool
-	transport := &http.Transport{Protocols: new(http.Protocols), DialContext: func(context.Context, string, string) (net.Conn, error) {
-		if dialed.Swap(true) {
-			return nil, errors.New("the ssh connection has ended")
-		}
-		return ours, nil
-	}}
-	transport.Protocols.SetUnencryptedHTTP2(true)
-	err = use(&api.Conn{Transport: transport})
+	err = use(&api.Conn{Transport: transportOver(ours)})
 
 	_ = ours.Close()
 	defer time.AfterFunc(2*time.Second, func() { _ = ssh.Process.Kill() }).Stop()
@@ -64,11 +57,26 @@ func overSSH(host, remote string, use func(*api.Conn) error) error {
 	case exitNoDaemon:
 		return exitStatus(exitNoDaemon) // the far side has said so
 	case 127:
-		return session.Errorf(session.ErrUnavailable, "%s has no signedin on its PATH", host).WithHint("name it with --ssh-signedin /path/to/signedin")
+		return session.Errorf(session.ErrUnavailable, "%s has no signedin on its PATH", host).
+			WithHint("name it with --ssh-signedin /path/to/signedin")
 	case 255:
 		return session.Errorf(session.ErrUnavailable, "ssh to %s failed", host)
 	}
 	return err
+}
+
+// transportOver speaks HTTP/2, so that the hold and the offers can share conn.
+func transportOver(conn net.Conn) *http.Transport {
+	var dialed atomic.Bool
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		if dialed.Swap(true) {
+			return nil, errors.New("the ssh connection has ended")
+		}
+		return conn, nil
+	}
+	transport := &http.Transport{Protocols: new(http.Protocols), DialContext: dial}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	return transport
 }
 
 func socketPair() (net.Conn, *os.File, error) {
@@ -86,14 +94,18 @@ func socketPair() (net.Conn, *os.File, error) {
 // dialStdioCommand is the far end of "login --ssh".
 func dialStdioCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "dial-stdio", Short: "Join standard input and output to the daemon's socket", Hidden: true, Args: takes(0, 0),
+		Use: "dial-stdio", Short: "Join standard input and output to the daemon's socket",
+		Hidden: true, Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			conn, err := socket.Dial(cmd.Context(), "")
 			if err != nil {
 				return err
 			}
 			done := make(chan error, 2)
-			pipe := func(to io.Writer, from io.Reader) { _, err := io.Copy(to, from); done <- err }
+			pipe := func(to io.Writer, from io.Reader) {
+				_, err := io.Copy(to, from)
+				done <- err
+			}
 			go pipe(conn, os.Stdin)
 			go pipe(os.Stdout, conn)
 			<-done // either side may hang up first, and neither is a fault

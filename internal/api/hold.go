@@ -22,7 +22,10 @@ type Hold struct {
 func NewHold(seed site.Subject) Hold {
 	s := seed.Site
 	h := Hold{
-		Session:      Session{URL: s.URL.String(), Origins: formatURLs(s.Origins), Cookies: seed.Jar.Reveal(), Storage: seed.Storage.Reveal()},
+		Session: Session{
+			URL: s.URL.String(), Origins: formatURLs(s.Origins),
+			Cookies: seed.Jar.Reveal(), Storage: seed.Storage.Reveal(), UserAgent: seed.UserAgent,
+		},
 		LoginOrigins: formatURLs(s.LoginOrigins), AuthPath: s.AuthPath, TokenCookie: s.TokenCookie,
 		Roots: s.Roots, PlainLogin: s.PlainLogin, Recipe: *seed.Recipe,
 	}
@@ -44,6 +47,7 @@ func (h Hold) Subject(name string) (site.Subject, error) {
 		Name: name, URL: seed.URL, Origins: seed.Origins, LoginURL: seed.LoginURL, LoginOrigins: loginOrigins,
 		CheckURL: checkURL, AuthPath: h.AuthPath, TokenCookie: h.TokenCookie, Roots: h.Roots, PlainLogin: h.PlainLogin,
 	}
-	subject := site.Subject{Site: s, Recipe: &h.Recipe, Credential: site.Credential{Jar: seed.Jar, Storage: seed.Storage}}
+	credential := site.Credential{Jar: seed.Jar, Storage: seed.Storage, UserAgent: seed.UserAgent}
+	subject := site.Subject{Site: s, Recipe: &h.Recipe, Credential: credential}
 	return subject, errors.Join(seedErr, checkErr, originsErr)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/cookiefile"
+	"github.com/signedin/signedin/internal/upstream"
 	"github.com/signedin/signedin/session"
 )
 
@@ -128,7 +129,9 @@ func (s *Server) hold(w http.ResponseWriter, r request) error {
 	}
 	seed, release := k.Hold()
 	defer release()
-	api.WriteJSON(w, http.StatusOK, api.NewHold(seed))
+	hold := api.NewHold(seed)
+	hold.Roots += upstream.MachineRoots() // the window is opened with another environment, or on another machine
+	api.WriteJSON(w, http.StatusOK, hold)
 	_ = http.NewResponseController(w).Flush() // if the caller has gone, the context says so
 	select {
 	case <-r.Context().Done():

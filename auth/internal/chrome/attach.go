@@ -36,6 +36,7 @@ func (c *Chrome) listen(p *process) chromedp.ContextOption {
 			return
 		}
 		c.onPause(p, event)
+		c.onTouch(event)
 		c.onHistoryEvent(p, event)
 		if c.onStorageEvent(event) || c.onPageEvent(p, event) || c.onNetworkEvent(p, event) {
 			c.notify()
@@ -75,7 +76,23 @@ func (c *Chrome) watch(ctx context.Context, p *process) error {
 			MaxTotalBufferSize: new(int64(maxAllBodies)), MaxResourceBufferSize: new(int64(sight.MaxBody)),
 		})
 	}
+	if c.options.Window {
+		if err := addScript(ctx, p, touchBinding, touchScript); err != nil {
+			return err
+		}
+	}
 	return c.overrideAgent(ctx, p)
+}
+
+// addScript runs source in each of p's coming documents, where it may call binding.
+func addScript(ctx context.Context, p *process, binding, source string) error {
+	params := runtime.AddBindingParams{Name: binding, ExecutionContextName: worldName}
+	if _, err := cdp.Call(ctx, p, runtime.AddBinding, params); err != nil {
+		return err
+	}
+	script := page.AddScriptToEvaluateOnNewDocumentParams{Source: source, WorldName: worldName}
+	_, err := cdp.Call(ctx, p, page.AddScriptToEvaluateOnNewDocument, script)
+	return err
 }
 
 // follow keeps a frame of another site attached for as long as it lasts.

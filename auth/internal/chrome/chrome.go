@@ -12,7 +12,6 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 
 	"github.com/signedin/signedin/internal/site"
@@ -68,6 +67,13 @@ var ErrProfile = errors.New("the browser's profile cannot be made")
 
 // Start runs Chrome on a blank page. ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Chrome, error) {
+	if options.Window && options.UserAgent == "" {
+		agent, err := windowAgent(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		options.UserAgent = agent
+	}
 	profile, err := options.makeProfile(false)
 	if err != nil {
 		return nil, err
@@ -125,18 +131,6 @@ func (c *Chrome) notify() {
 	case c.changed <- struct{}{}:
 	default:
 	}
-}
-
-// Pages returns the addresses of the open tabs, in all windows.
-func (c *Chrome) Pages(ctx context.Context) ([]string, error) {
-	list, err := cdp.Call(ctx, c.browser, target.GetTargets, target.GetTargetsParams{})
-	var pages []string
-	for _, info := range list.TargetInfos {
-		if info.Type == "page" {
-			pages = append(pages, info.URL)
-		}
-	}
-	return pages, err
 }
 
 // Describe returns the browser's name and version, and whether it runs in its

@@ -13,11 +13,11 @@ import (
 
 const nowhere = "http://127.0.0.1:0/"
 
-// command says how Chrome is run. chromedp's default flags are not used: they
-// switch off protections that a page with a password on it should keep.
-func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
+// commonFlags are those of a driven and of a plain Chrome. chromedp's defaults are
+// not used: they switch off protections that a page with a password on it should keep.
+func (o Options) commonFlags() []string {
 	flags := []string{
-		"enable-automation", "no-first-run", "no-default-browser-check",
+		"no-first-run", "no-default-browser-check",
 		"password-store=basic", "use-mock-keychain",
 		"disable-background-networking", "disable-component-update", "disable-sync", "disable-breakpad",
 		"disable-default-apps", "disable-extensions", "disable-field-trial-config",
@@ -36,10 +36,15 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 			"enable-features=NetworkServiceInProcess2",
 		)
 	}
+	return append(flags, o.Proxy.flags()...)
+}
+
+// command says how a driven Chrome is run.
+func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
+	flags := append(o.commonFlags(), "enable-automation")
 	if o.UserAgent != "" {
 		flags = append(flags, "user-agent="+o.UserAgent)
 	}
-	flags = append(flags, o.Proxy.flags()...)
 
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(o.Path),
@@ -47,13 +52,7 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 		chromedp.Flag("no-sandbox", !CanSandbox()),
 		chromedp.NoInheritEnv,
 		chromedp.Env(o.environment(dir)...),
-		chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) {
-			cmd.Dir = dir
-			// In a group of its own, Chrome misses the terminal's Ctrl-C, and
-			// one signal ends all of its processes.
-			cmd.SysProcAttr = processAttributes()
-			cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-		}),
+		chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) { confine(cmd, dir) }),
 	}
 	for _, flag := range flags {
 		if name, value, ok := strings.Cut(flag, "="); ok {
@@ -63,6 +62,14 @@ func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 		}
 	}
 	return options
+}
+
+// confine runs cmd in dir, and in a process group of its own. There Chrome misses
+// the terminal's Ctrl-C, and one signal ends all of its processes.
+func confine(cmd *exec.Cmd, dir string) {
+	cmd.Dir = dir
+	cmd.SysProcAttr = processAttributes()
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 }
 
 // CanSandbox is false for root, as whom Chrome refuses to start with its sandbox.

@@ -11,6 +11,11 @@ type Proxy struct {
 	Bypass []string // hosts that are reached directly
 }
 
+// noNetwork leads every request, those for loopback too, to a port that Chrome refuses to dial.
+func noNetwork() Proxy {
+	return Proxy{URL: &url.URL{Scheme: "http", Host: "127.0.0.1:0"}, Bypass: []string{"<-loopback>"}}
+}
+
 func (p Proxy) hasPassword() bool { return p.URL != nil && p.URL.User != nil }
 
 func (p Proxy) flags() []string {

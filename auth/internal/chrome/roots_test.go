@@ -118,7 +118,9 @@ func TestRoots(t *testing.T) {
 			if err == nil {
 				resp.Body.Close()
 			}
-			expect(t, "the daemon", upstream.CertificateFailure(u, err), c.want)
+			if (err == nil) != (c.want == "") {
+				t.Errorf("the daemon: got %v", err)
+			}
 		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/signedin/signedin/internal/site"
-	"github.com/signedin/signedin/internal/upstream"
 	"github.com/signedin/signedin/session"
 )
 
@@ -21,12 +20,12 @@ func (c *Chrome) SetupFailure(r Response) *site.Failure {
 	if err != nil || !strings.HasPrefix(r.Error, "net::ERR_CERT") {
 		return nil
 	}
-	fault := upstream.Untrusted
+	fault := `is not trusted; if it is your own, add ca_file = "ca.pem" to the site file`
 	switch r.Error {
 	case "net::ERR_CERT_COMMON_NAME_INVALID":
-		fault = upstream.WrongName
+		fault = "is not for that name; use a name that it lists under subjectAltName, or issue a new one"
 	case "net::ERR_CERT_DATE_INVALID":
-		fault = upstream.OutOfDate
+		fault = "has expired or is not valid yet; renew it, or correct this machine's clock"
 	}
-	return fault.Failure(u)
+	return site.Failf(session.CauseSetup, "the certificate of %s %s", site.Printable(u.Host), fault)
 }

@@ -122,13 +122,7 @@ func mirrorStorage(ctx context.Context, p *process) error {
 	if _, err := cdp.Call(ctx, p, domstorage.Enable, cdp.Empty{}); err != nil {
 		return err
 	}
-	binding := runtime.AddBindingParams{Name: storageBinding, ExecutionContextName: worldName}
-	if _, err := cdp.Call(ctx, p, runtime.AddBinding, binding); err != nil {
-		return err
-	}
-	script := page.AddScriptToEvaluateOnNewDocumentParams{Source: storageScript, WorldName: worldName}
-	_, err := cdp.Call(ctx, p, page.AddScriptToEvaluateOnNewDocument, script)
-	return err
+	return addScript(ctx, p, storageBinding, storageScript)
 }
 
 // rereadStorage asks Chrome for the storage of an origin that the tab shows.

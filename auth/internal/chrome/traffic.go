@@ -30,6 +30,7 @@ type Status struct {
 	Trouble Response // the last script, frame or call of this page to meet an outage
 	Popup   string   // where the page has tried to open a window
 	Crashed bool
+	Touches int // clicks, key strokes and addresses typed, in a window
 
 	Prompt       Prompt
 	ProxyRefused bool // the proxy wants a password that it has not been given

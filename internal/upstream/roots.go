@@ -2,54 +2,12 @@ package upstream
 
 import (
 	"cmp"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/signedin/signedin/internal/site"
-	"github.com/signedin/signedin/session"
 )
-
-// Fault is what is wrong with a site's certificate.
-type Fault int
-
-// The faults.
-const (
-	Untrusted Fault = iota
-	WrongName
-	OutOfDate
-)
-
-// Failure describes the fault of the certificate that u's host showed.
-func (f Fault) Failure(u *url.URL) *site.Failure {
-	reason := `is not trusted; if it is your own, add ca_file = "/path/to/ca.pem" to the site file`
-	switch f {
-	case WrongName:
-		reason = "is not for that name; use a name that it lists under subjectAltName, or issue a new one"
-	case OutOfDate:
-		reason = "has expired or is not valid yet; renew it, or correct this machine's clock"
-	}
-	return site.Failf(session.CauseSetup, "the certificate of %s %s", site.Printable(u.Host), reason)
-}
-
-// CertificateFailure returns the failure for a request to u that a certificate stopped, or else nil.
-func CertificateFailure(u *url.URL, err error) *site.Failure {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); !ok {
-		return nil
-	}
-	if _, ok := errors.AsType[x509.HostnameError](err); ok {
-		return WrongName.Failure(u)
-	}
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return OutOfDate.Failure(u)
-	}
-	return Untrusted.Failure(u)
-}
 
 // Where Debian's and Red Hat's administrators put roots of their own.
 const addedRoots = "/usr/local/share/ca-certificates:/etc/pki/ca-trust/source/anchors"
