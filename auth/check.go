@@ -133,10 +133,13 @@ func orElse(studied, before site.Check) site.Check {
 	before.Studied = true
 	switch {
 	case studied.Alive:
+		if before.Alive {
+			studied.Identity = cmp.Or(studied.Identity, before.Identity)
+		}
 		return studied
 	case before.Failure == nil:
 		return before
-	case studied.Failure == nil && studied.Identity == (site.Identity{}):
+	case studied.Failure == nil:
 		return studied
 	}
 	return before

@@ -13,25 +13,27 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// conclude says what it means that a study of a browser's page found no way to check the session.
-func (st *study) conclude(seen sight.Sighting) site.Check {
-	var page probe.Page
-	if seen.URL != nil {
-		page = probe.ReadPage(st.v.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML})
+// pageOf reads the page that a browser shows.
+func pageOf(s *site.Site, seen sight.Sighting) probe.Page {
+	if seen.URL == nil {
+		return probe.Page{}
 	}
-	return st.concludeFrom(page, seen)
+	return probe.ReadPage(s, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML})
 }
 
-func (st *study) concludeFrom(page probe.Page, seen sight.Sighting) site.Check {
+// conclude says what it means that a study found no way to check the session.
+func (st *study) conclude(page probe.Page, seen sight.Sighting) site.Check {
 	s := st.v.Site
 	signedIn := page.Member || (tookSecret(seen) && !page.Invites)
+	// On a new site, one call that fails does not hide that the page is a guest's.
+	isGuest := page.Invites && st.old.Kind == ""
 	origins, line := trace.Unlisted(s, seen)
 	switch {
 	case page.Outage != nil:
 		return site.Check{Failure: page.Outage}
 	case st.refused:
 		return site.Check{}
-	case st.learner.Outage != nil && !page.Refuses:
+	case st.learner.Outage != nil && !page.Refuses && !isGuest:
 		return site.Check{Failure: st.learner.Outage}
 	case st.elsewhere != nil && !fits(site.Subject{Site: s, Recipe: st.old}) && len(origins) == 0:
 		return site.Check{Failure: visit.Mistake(`if the site has better-auth at another path, add: auth_path = "/that/path"`,

@@ -186,6 +186,9 @@ func TestLearnsEachKindOfStrangersAnswer(t *testing.T) {
 		"bare flag":          {`true`, shows(`false`), ""},
 		"guest's account":    {`{"id":7,"role":"editor"}`, shows(`{"id":9,"role":"guest"}`), ""},
 		"id of zero":         {`{"query":{"userinfo":{"id":1}}}`, shows(`{"query":{"userinfo":{"id":0,"anon":""}}}`), ""},
+		"shorter list":       {`[{"name":"public"},{"name":"mine"}]`, shows(`[{"name":"public"}]`), ""},
+		"empty list":         {`[{"name":"mine"}]`, shows(`[]`), ""},
+		"fewer keys":         {`{"title":"x","quota":5}`, shows(`{"title":"x"}`), ""},
 		"text":               {"ada", shows("anonymous"), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -228,7 +231,7 @@ func TestNoiseIsNoSession(t *testing.T) {
 		"tokens":             {shows(`<p id=TOKEN>TOKEN`), shows(`<p id=TOKEN>TOKEN`)},
 		"language":           {shows(`<h1 class=de>Willkommen</h1>`), shows(`<h1 class=en>Welcome</h1>`)},
 		"cookie banner":      {shows(guestsPage), shows(guestsPage + `<div id=banner>Cookies?</div>`)},
-		"cached or not":      {shows(`{"cached":true,"time":2}`), shows(`{"cached":false}`)},
+		"cached or not":      {shows(`{"cached":true,"age":2}`), shows(`{"cached":false,"took":2}`)},
 		"name in the form":   {shows(formPage + `<input value=ada>`), shows(formPage)},
 		"remembered name":    {shows(guestsPage + `<p>Welcome back, ada`), shows(guestsPage)},
 		"cookie test":        {shows(guestsPage), sendsTo("/?cookies", "Set-Cookie: sid=TOKEN")},
@@ -266,7 +269,7 @@ func TestAnEndedSessionGetsItsOwnAnswer(t *testing.T) {
 			sendsTo("/login")(w, r)
 			return
 		}
-		noisy(440, "<h1>Too late</h1>")(w, r)
+		noisy(410, "<h1>Too late</h1>")(w, r)
 	})
 	_, jar := checkAlive(t, app.checker, app.jar(liveID))
 	app.revoke()
@@ -637,4 +640,40 @@ func mockOrigin(t *testing.T, h http.Handler) *url.URL {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
 	return &url.URL{Scheme: "http", Host: server.Listener.Addr().String()}
+}
+
+func TestANoticeToMembersIsNoRedesign(t *testing.T) {
+	for _, page := range []string{membersPage, `{"a":1}`, `<h1 id=notes>Notes</h1>`} {
+		app := startMock(t)
+		app.route("/", shows(page), sendsTo("/login"))
+		_, jar := checkAlive(t, app.checker, app.jar(liveID))
+		app.route("/", shows("<h1>Un momento</h1>"), sendsTo("/login"))
+		checkSays(t, app.checker, jar, "site_down")
+	}
+}
+
+func TestAGuestsCallIsNoProbe(t *testing.T) {
+	app := startMock(t)
+	app.route("/", shows(guestsPage), shows(guestsPage))
+	app.route("/api/cart", shows(`{"items":[]}`), noisy(401, ""))
+	seen := app.sighting(app.jar(liveID), guestsPage, "/api/cart")
+	seen.Exchanges = seen.Exchanges[1:] // nothing was typed
+	expectOutcome(t, app.judge(seen), "signed out")
+}
+
+func TestASiteThatEndsASessionOnAnyPartIsTestedOnce(t *testing.T) {
+	app := startMock(t)
+	const seal = "seal=77aa01bb92cc83dd74ee; HttpOnly"
+	var ended bool
+	signIn := func() site.Check {
+		app.admit(func(r *http.Request) bool {
+			ended = ended || hasCookies(liveID)(r) != hasCookies(seal)(r)
+			return !ended && hasCookies(liveID)(r)
+		})
+		return app.judge(app.sighting(app.jar(liveID, seal), membersPage))
+	}
+	app.route("/", shows(membersPage), sendsTo("/login"))
+	expectOutcome(t, signIn(), "only some of its cookies")
+	ended = false
+	expectOutcome(t, signIn(), "alive")
 }

@@ -3,7 +3,6 @@ package auth
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +38,9 @@ type study struct {
 func newStudy(v *visit.Visit) *study {
 	st := &study{v: v, old: v.Recipe, learner: probe.NewLearner(v)}
 	st.draft = &site.Recipe{Basis: v.Site.Basis(), LearnedAt: time.Now(), Withheld: st.old.Withheld}
+	if fits(v.Subject) {
+		st.learner.Before = st.old.Probe
+	}
 	v.Recipe = st.draft
 	v.Limit(checkRequests)
 	return st
@@ -48,9 +50,10 @@ func newStudy(v *visit.Visit) *study {
 func (st *study) of(ctx context.Context, seen sight.Sighting) site.Check {
 	st.watch(seen)
 	st.draft.Watched = true
+	st.learner.Doubting = !tookSecret(seen) && pageOf(st.v.Site, seen).Invites
 	check, done := st.fromSighting(ctx, seen)
 	if !done {
-		check = st.conclude(seen)
+		check = st.conclude(pageOf(st.v.Site, seen), seen)
 	}
 	check.Studied = true
 	return check
@@ -67,86 +70,6 @@ func (st *study) fromSighting(ctx context.Context, seen sight.Sighting) (check s
 		return check, true
 	}
 	return st.byProbe(ctx, seen)
-}
-
-// unseen learns from a credential that came with no sighting. It starts a
-// browser only if plain requests are not enough, and look is not nil.
-func (st *study) unseen(ctx context.Context, look sight.Look) site.Check {
-	check := st.overHTTP(ctx, look)
-	// A site that is down has not been studied, and is worth another try as soon as it is back.
-	check.Studied = check.Failure == nil || check.Failure != st.learner.Outage
-	return check
-}
-
-func (st *study) overHTTP(ctx context.Context, look sight.Look) site.Check {
-	s := st.v.Site
-	seen := sight.Sighting{Credential: st.v.Credential}
-	st.watch(seen)
-	var check site.Check
-	var done bool
-	if s.CheckURL != nil {
-		check, done = st.byCheckURL(ctx, seen)
-		// Only the page can show which header a value in storage belongs in.
-		done = done && (!isSignedOut(check) || st.v.Lent().Storage.Len() == 0)
-	} else {
-		check, done = st.byBetterAuth(ctx, seen)
-	}
-	if done {
-		return check
-	}
-
-	front, ok := st.learner.Open(ctx, s.URL)
-	if !ok {
-		return site.Check{Failure: cmp.Or(st.learner.Outage, errNoProbe(s))}
-	}
-	if failure := misdirected(s, front); failure != nil {
-		return site.Check{Failure: failure}
-	}
-	seen = sightingOf(st.v.Credential, front)
-	page := probe.ReadPage(s, front)
-	var lead *probe.Lead
-	if s.CheckURL == nil && front.Status/100 == 2 {
-		lead = st.learner.Find(ctx, seen)
-	}
-	// The page's own calls may say who is signed in where its HTML does not.
-	isEnough := lead != nil && (lead.NamesSomeone() || s.User == "")
-	mayShowMore := page.Scripted && (s.CheckURL == nil || st.v.Lent().Storage.Len() > 0)
-	if look != nil && mayShowMore && !isEnough {
-		watched, failure := look(ctx, st.v.Subject)
-		switch {
-		case failure == nil:
-			return st.afterLook(ctx, watched)
-		case lead == nil && !page.Invites && s.CheckURL == nil:
-			return site.Check{Failure: failure}
-		}
-	}
-	if lead != nil {
-		if check, done := st.byProbe(ctx, seen); done {
-			return check
-		}
-	}
-	if page.Scripted && look == nil && !page.Invites && s.CheckURL == nil {
-		return site.Check{Failure: cmp.Or(st.learner.Outage, errNoProbe(s))}
-	}
-	return st.concludeFrom(page, seen)
-}
-
-func (st *study) afterLook(ctx context.Context, seen sight.Sighting) site.Check {
-	if !seen.Settled {
-		return st.concludeFrom(probe.Page{Refuses: true, Invites: true}, seen)
-	}
-	st.v.Apply(st.v.ChangesTo(seen.Credential))
-	return st.of(ctx, seen)
-}
-
-// sightingOf describes one page as a browser with no scripts would have seen it.
-func sightingOf(c site.Credential, page visit.Answer) sight.Sighting {
-	return sight.Sighting{
-		Credential: c, Settled: true, URL: page.URL, HTML: page.Body,
-		Exchanges: []sight.Exchange{{
-			Method: http.MethodGet, URL: page.URL, Document: true, Status: page.Status, Header: page.Header, Body: page.Body,
-		}},
-	}
 }
 
 // watch puts the headers that the page sent into the draft, and their values into the credential.
@@ -220,10 +143,8 @@ func (st *study) isOwnBase(base string) bool {
 
 func (st *study) byCheckURL(ctx context.Context, seen sight.Sighting) (check site.Check, done bool) {
 	lead, signedOut := st.learner.Given(ctx, seen)
-	if lead != nil {
-		if who, ok := st.learner.Prove(ctx, lead, seen, st.draft); ok {
-			return site.Check{Alive: true, Identity: who, Recipe: st.complete(ctx, seen)}, true
-		}
+	if check, done := st.prove(ctx, lead, seen); done {
+		return check, true
 	}
 	if failure := st.learner.Outage; failure != nil {
 		return site.Check{Failure: failure}, true
@@ -238,10 +159,22 @@ func (st *study) byProbe(ctx context.Context, seen sight.Sighting) (check site.C
 		if lead == nil {
 			return site.Check{}, false
 		}
-		if who, ok := st.learner.Prove(ctx, lead, seen, st.draft); ok {
-			return site.Check{Alive: true, Identity: who, Recipe: st.complete(ctx, seen)}, true
+		if check, done := st.prove(ctx, lead, seen); done {
+			return check, true
 		}
 	}
+}
+
+// prove tests a lead, which may be nil, and completes the recipe if it is good.
+func (st *study) prove(ctx context.Context, lead *probe.Lead, seen sight.Sighting) (check site.Check, done bool) {
+	if lead == nil {
+		return site.Check{}, false
+	}
+	check, done = st.learner.Prove(ctx, lead, seen, st.draft)
+	if done && st.draft.Kind != "" {
+		check.Recipe = st.complete(ctx, seen)
+	}
+	return check, done
 }
 
 // complete adds the rest of the recipe, and what the old one knew that this study could not see.
@@ -254,16 +187,15 @@ func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe
 	st.v.Limit(traceRequests)
 	trace.Complete(ctx, st.v, seen, r)
 
-	// Starting from the old recipe keeps every field that no study fills in.
-	merged := *old
-	merged.Kind, merged.LearnedAt, merged.Basis = r.Kind, r.LearnedAt, r.Basis
-	merged.AuthURL, merged.Probe, merged.Carriers, merged.Withheld = r.AuthURL, r.Probe, r.Carriers, r.Withheld
-	merged.AnyAgent, merged.TrustFor, merged.CheckEvery = r.AnyAgent, r.TrustFor, r.CheckEvery
-	merged.LoginURL, merged.Notes, merged.Watched = r.LoginURL, r.Notes, r.Watched
-	merged.FormURL, merged.SignInURL = cmp.Or(r.FormURL, old.FormURL), cmp.Or(r.SignInURL, old.SignInURL)
-	merged.SignOut, merged.OtherSignOuts, merged.SignOutPage = r.SignOut, r.OtherSignOuts, r.SignOutPage
-	merged.Renewal = cmp.Or(r.Renewal, old.Renewal)
+	r.FormURL, r.SignInURL = cmp.Or(r.FormURL, old.FormURL), cmp.Or(r.SignInURL, old.SignInURL)
+	r.Arrival, r.Renewal = old.Arrival, cmp.Or(r.Renewal, old.Renewal)
+	// A guess made with no browser is worth less than what was known.
+	isGuess := r.SignOutPage == "" && !r.Watched
+	sawLess := r.SignOut == nil || isGuess
+	if old.SignOut != nil && sawLess {
+		r.SignOut, r.OtherSignOuts, r.SignOutPage = old.SignOut, old.OtherSignOuts, old.SignOutPage
+	}
 	forWrites := slices.DeleteFunc(slices.Clone(old.Headers), func(h session.Header) bool { return !h.WritesOnly })
-	merged.Headers = withOldHeaders(st.v.Subject, r.Headers, forWrites)
-	return &merged
+	r.Headers = withOldHeaders(st.v.Subject, r.Headers, forWrites)
+	return r
 }

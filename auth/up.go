@@ -46,7 +46,7 @@ func invitesInBrowser(ctx context.Context, s site.Subject, look sight.Look) bool
 	if failure != nil {
 		return false
 	}
-	return !seen.Settled || probe.ReadPage(s.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML}).Invites
+	return !seen.Settled || pageOf(s.Site, seen).Invites
 }
 
 // openFront asks for the site's url once, and fails for an outage or a mistake in that url.

@@ -84,7 +84,7 @@ func Drive(ctx context.Context, c *chrome.Chrome, attempt site.Attempt, options 
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		f.Screenshot = d.saveScreenshot(after)
 	}
-	return site.Outcome{Credential: d.proof.held, Failure: f}
+	return site.Outcome{Credential: d.proof.held, Failure: f, Recipe: d.proof.recipe}
 }
 
 func newDriver(c *chrome.Chrome, attempt site.Attempt, options Options) *driver {

@@ -200,7 +200,7 @@ func (d *driver) askJudge(ctx context.Context, seen sight.Sighting) {
 	seen.FormURL = d.search.formURL
 	check := d.Judge(ctx, seen)
 	p.verdict = &check
-	if check.Alive && check.Recipe != nil {
+	if check.Recipe != nil {
 		p.recipe = check.Recipe
 	}
 	p.carriers = d.carriers()

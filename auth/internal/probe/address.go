@@ -68,16 +68,36 @@ func isHarmless(s site.Subject, u *url.URL) bool {
 	rest.Path = strings.TrimPrefix(u.Path, strings.TrimSuffix(s.Site.URL.Path, "/"))
 	// A wiki's first page and a start page are not commands.
 	acts := func(word string) bool { return actionName().MatchString(word) && !isStartPage(u, word) }
-	if anyWord(&rest, acts) || anyPart(&rest, streamName().MatchString) || looksRandom(rest.Path) {
+	if anyWord(&rest, acts) || anyPart(&rest, streamName().MatchString) {
 		return false
 	}
-	for key, values := range u.Query() {
-		if secretKey().MatchString(squeeze(key)) || slices.ContainsFunc(append(values, key), looksRandom) {
-			return false
+	return !mayHoldSecret(&rest) && !holdsCredential(s.Credential, u)
+}
+
+func mayHoldSecret(u *url.URL) bool {
+	segments := strings.Split(u.Path, "/")
+	for i, segment := range segments {
+		isRecord := i > 0 && recordName().MatchString(segments[i-1]) && isID(segment)
+		if looksRandom(segment) && !isRecord {
+			return true
 		}
 	}
-	return !holdsCredential(s.Credential, u)
+	query, err := url.ParseQuery(u.RawQuery)
+	for key, values := range query {
+		isRecord := recordName().MatchString(squeeze(key)) && isID(values[0])
+		isFolder := strings.HasPrefix(values[0], "/") && slices.Contains([]string{"folder", "dir", "workspace"}, key)
+		if secretKey().MatchString(squeeze(key)) || looksRandom(key) {
+			return true
+		}
+		if slices.ContainsFunc(values, looksRandom) && !isRecord && !isFolder {
+			return true
+		}
+	}
+	return err != nil
 }
+
+// isID reports whether text is a number, a UUID or the like.
+func isID(text string) bool { return len(text) <= 36 && strings.Trim(text, "0123456789abcdef-") == "" }
 
 func isStartPage(u *url.URL, word string) bool {
 	return word == "start" && slices.Contains([]string{u.Query().Get("id"), strings.Trim(u.Path, "/")}, word)

@@ -34,8 +34,15 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 		return nil, false
 	}
 
-	needed := l.firstNeeded(ctx, lead, values, spares)
+	needed := 0
+	if isGiven := values[0].score == givenScore; !isGiven {
+		needed = l.firstNeeded(ctx, lead, values, spares)
+	}
 	token := values[needed]
+	// A setting in a cookie can make a list longer too.
+	if lead.isWeak() && token.score <= 0 {
+		return nil, false
+	}
 	isCompanion := func(v value) bool { return v.accompanies(token) }
 	carriers := slices.Concat([]value{token}, only(values[needed+1:], isCompanion))
 

@@ -162,7 +162,9 @@ func (p *pageReader) content(text string) {
 	}
 	p.text.WriteString(text)
 	p.text.WriteByte('\n')
-	if p.tag == "title" || p.tag == "h1" {
+	isHeading := p.tag == "title" || p.tag == "h1"
+	// A heading with the user's name would make another member's page look like a redesign.
+	if isHeading && !hasName(strings.ToLower(text), p.user) {
 		p.landmark(p.tag, strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) }), " "))
 	}
 	if p.control {

@@ -57,9 +57,6 @@ func (r *reading) readJSON(body json.RawMessage, user string) {
 	// An empty list is what a member with no items gets, too.
 	r.markIf(site.MarkRefusal, !isSet(body) && body[0] != '[' && body[0] != '0')
 	r.markIf("/", string(body) == "true")
-	if body[0] == '[' {
-		r.landmark("json", "list")
-	}
 	// Going level by level puts the outer keys first, which change least.
 	type node struct {
 		keys  []string
@@ -69,6 +66,9 @@ func (r *reading) readJSON(body json.RawMessage, user string) {
 	for i := 0; i < len(queue); i++ {
 		at := queue[i]
 		r.readValue(at.keys, at.value, user)
+		if at.value[0] == '[' && describesAsker(at.keys[:max(0, len(at.keys)-1)]) {
+			r.readList(at.keys, at.value)
+		}
 		var object map[string]json.RawMessage
 		if len(at.keys) == maxDepth || at.value[0] != '{' || json.Unmarshal(at.value, &object) != nil {
 			continue
@@ -79,7 +79,30 @@ func (r *reading) readJSON(body json.RawMessage, user string) {
 			}
 		}
 	}
+
+	// A guest's role, or an empty place for an account, means nothing beside the user's own name.
+	if !r.marks[site.MarkUser] {
+		r.markIf(site.MarkGuest, r.namesGuest)
+		r.markIf(site.MarkRefusal, r.lacksAccount && !slices.ContainsFunc(r.fields, field.isInHolder))
+	}
 }
+
+// readList notes which items a list has, since some sites only show a stranger fewer.
+func (r *reading) readList(keys []string, list json.RawMessage) {
+	if len(keys) == 0 {
+		r.landmark("json", "list")
+	}
+	var items []struct {
+		ID   json.RawMessage `json:"id"`
+		Name json.RawMessage `json:"name"`
+	}
+	_ = json.Unmarshal(list, &items) // an item of another type is left with no name
+	for _, item := range items[:min(len(items), maxLandmarks-len(r.items))] {
+		r.items = append(r.items, digest(pointerTo(keys), string(item.ID)+string(item.Name)))
+	}
+}
+
+func (f field) isInHolder() bool { return f.value != "" && isInHolder(f.keys) }
 
 func (r *reading) readValue(keys []string, value json.RawMessage, user string) {
 	text := string(value[:min(len(value), maxLabel)])
@@ -106,21 +129,19 @@ func (r *reading) readValue(keys []string, value json.RawMessage, user string) {
 		r.markIf(site.MarkGuest, text == "true" && ofUser)
 	case memberKey().MatchString(key):
 		r.markIf(site.MarkRefusal, text == "false" && key != "auth" && key != "login")
+	case isNo && holderKey().MatchString(key) && key != "profile" && key != "account":
+		r.lacksAccount = true
 	case usernameKey().MatchString(key), key == "name", key == "role":
-		r.markIf(site.MarkGuest, isGuest(text, user))
-		r.markIf(site.MarkRefusal, isNo && key == "user")
-	case holderKey().MatchString(key):
-		r.markIf(site.MarkRefusal, isNo && key != "profile" && key != "account")
+		r.namesGuest = r.namesGuest || isGuest(text, user)
 	case len(keys) > 1:
 	case errorKey().MatchString(key):
 		r.markIf(site.MarkRefusal, isSet(value))
-		r.markIf(site.MarkOutage, len(value) <= shortText && outageWords().Match(value))
+		r.readMessage(string(value))
 	case okKey().MatchString(key):
 		r.markIf(site.MarkRefusal, text == "false")
 	case statusKey().MatchString(key), key == "message", key == "msg", key == "detail":
-		text = text[:min(len(text), shortText)]
-		r.markIf(site.MarkRefusal, badStatus().MatchString(text) || refusalWords().MatchString(text))
-		r.markIf(site.MarkOutage, outageWords().MatchString(text))
+		r.markIf(site.MarkRefusal, badStatus().MatchString(text))
+		r.readMessage(text)
 	}
 }
 

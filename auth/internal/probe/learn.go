@@ -1,19 +1,15 @@
 package probe
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/visit"
-	"github.com/signedin/signedin/internal/lend/transport"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -31,6 +27,10 @@ type Learner struct {
 	v *visit.Visit
 	// Typed is set when the site has just been sent the user's password.
 	Typed bool
+	// Doubting is set when the page offers to sign in. A call that takes the credential may then take any guest's.
+	Doubting bool
+	// Before is the probe that no longer fits, if there is one.
+	Before site.Probe
 	// Outage is the last answer, or lack of one, that kept it from judging a candidate.
 	Outage *site.Failure
 
@@ -55,6 +55,8 @@ type Lead struct {
 // NamesSomeone reports whether it shows who is signed in.
 func (lead *Lead) NamesSomeone() bool { return namesSomeone(lead.probe) }
 
+func (lead *Lead) isWeak() bool { return onlyShowsMore(lead.member, lead.strangers[0]) }
+
 // Open asks for a page with the credential, as a browser would, and returns the last answer.
 func (l *Learner) Open(ctx context.Context, u *url.URL) (visit.Answer, bool) {
 	r := l.asMember(ctx, pageCandidate(u))
@@ -67,15 +69,38 @@ func (l *Learner) Open(ctx context.Context, u *url.URL) (visit.Answer, bool) {
 // Find returns the best lead among the sighting's requests and links, or nil.
 func (l *Learner) Find(ctx context.Context, seen sight.Sighting) *Lead {
 	candidates := slices.DeleteFunc(candidatesOf(l.v.Subject, seen), func(c candidate) bool { return l.rejected[c.key()] })
+	var weak *Lead
 	for some := range slices.Chunk(candidates, wave) {
 		l.asStrangers(ctx, some)
 		for _, c := range some {
-			if lead := l.compare(ctx, c); lead != nil {
+			lead := l.compare(ctx, c)
+			if lead != nil && !lead.isWeak() {
 				return lead
 			}
+			weak = cmp.Or(weak, lead)
 		}
 	}
-	return nil
+	return weak
+}
+
+// Again returns a lead if the probe that no longer fits still tells a member from a stranger.
+func (l *Learner) Again(ctx context.Context) *Lead {
+	u, err := url.Parse(l.Before.URL)
+	if err != nil || !l.v.Site.Covers(u) {
+		return nil
+	}
+	return l.compare(ctx, candidate{url: u, header: l.Before.Header, fetches: l.Before.Fetches})
+}
+
+// hasFaded reports whether an answer has lost all that marked a member's there
+// before. It is then more likely a notice to members than a redesign.
+func (l *Learner) hasFaded(c candidate, member *reading) bool {
+	if l.Typed || c.key() != l.Before.URL || member.format == site.FormatJSON || member.showsMember() {
+		return false
+	}
+	before := l.Before.Member
+	isNotice := member.isShort && !member.matches(before)
+	return isNotice || before.Format != member.format || slices.Contains(before.Marks, site.MarkSignOut)
 }
 
 // Given judges the site's check_url. With no lead, it reports whether the answer says that the credential is no session.
@@ -107,7 +132,7 @@ func (l *Learner) compare(ctx context.Context, c candidate) *Lead {
 		return nil
 	}
 	member := l.asMember(ctx, c)
-	if member == nil || !couldBeMember(s, member) {
+	if member == nil || !couldBeMember(s, member) || l.hasFaded(c, member) {
 		return nil
 	}
 	c.url = member.URL // it may have led on to another of a member's pages
@@ -118,6 +143,10 @@ func (l *Learner) compare(ctx context.Context, c candidate) *Lead {
 	}
 	lead := &Lead{probe: c.probe(), url: c.url, member: member}
 	l.addStranger(lead, stranger)
+	isSure := c.isPage || s.CheckURL != nil || member.showsMember() || lead.NamesSomeone()
+	if l.Doubting && !isSure {
+		return nil
+	}
 	return lead
 }
 
@@ -188,108 +217,4 @@ func (l *Learner) asStrangers(ctx context.Context, candidates []candidate) {
 			l.Outage = answers[i].unclear()
 		}
 	}
-}
-
-// Prove tests a lead against a guest and an ended session, finds what carries
-// the session, and asks once more. If all that holds, it fills in recipe and
-// returns who is signed in. Otherwise the lead is not found again.
-func (l *Learner) Prove(ctx context.Context, lead *Lead, seen sight.Sighting, recipe *site.Recipe) (site.Identity, bool) {
-	l.rejected[lead.url.String()] = true
-	if l.v.Left() < proofCost || !l.turnsGuestAway(ctx, lead) {
-		return site.Identity{}, false
-	}
-	carriers, ok := l.findCarriers(ctx, lead, recipe)
-	if !ok {
-		return site.Identity{}, false
-	}
-	login := l.loginURL(ctx, lead, seen)
-
-	again := l.askAsMember(ctx, lead.probe)
-	if again == nil {
-		return site.Identity{}, false
-	}
-	p := lead.probe
-	p.TestedAt = time.Now()
-	p.Member.Shape = slices.DeleteFunc(p.Member.Shape, func(hash string) bool { return !again.shaped[hash] })
-	passes := func(r *reading) bool { return r.verdict(l.v.Site, p) != isStranger }
-	if again.verdict(l.v.Site, p) != isMember || slices.ContainsFunc(lead.strangers, passes) {
-		return site.Identity{}, false
-	}
-	recipe.Kind, recipe.Probe, recipe.Carriers, recipe.LoginURL = site.KindProbe, p, carriers, login
-	return again.identity(l.v.Site, p), true
-}
-
-// handedOut returns the cookies that the site gave to strangers.
-func (l *Learner) handedOut() site.Credential {
-	guest := l.v.As(site.Credential{})
-	for _, key := range slices.Sorted(maps.Keys(l.strangers)) {
-		if r := l.strangers[key]; r != nil {
-			guest.Take(r.Answer)
-		}
-	}
-	return guest.Credential
-}
-
-// turnsGuestAway reports whether the lead still tells the member from a stranger who has kept the site's cookies.
-func (l *Learner) turnsGuestAway(ctx context.Context, lead *Lead) bool {
-	guest := l.handedOut()
-	// An answer with the user's name or a way to sign out, against one with a form, leaves no doubt.
-	isPlain := lead.member.showsMember() && lead.strangers[0].turnsAway(l.v.Site)
-	if guest.IsEmpty() || isPlain || l.v.Left() <= proofCost {
-		return true
-	}
-	r, failure := askOnce(ctx, l.v.As(guest), lead.probe, lead.url)
-	if failure != nil || r.isOutage() {
-		return true
-	}
-	if !tellsApart(l.v.Site, lead.member, r) {
-		return false
-	}
-	l.addStranger(lead, r)
-	return true
-}
-
-// loginURL returns where strangers are sent, if that is a page which is no use to a member.
-func (l *Learner) loginURL(ctx context.Context, lead *Lead, seen sight.Sighting) string {
-	s := l.v.Site
-	for _, r := range slices.Concat(lead.strangers, []*reading{l.strangers[plain(s.URL).String()]}) {
-		if r == nil || r.to == "" || strings.Contains(r.to, "*") {
-			continue
-		}
-		page, err := url.Parse(r.to)
-		if err != nil || transport.IsPage(s.URL, page) || transport.IsPage(lead.url, page) {
-			continue
-		}
-		if seen.URL != nil && transport.IsPage(seen.URL, page) {
-			continue
-		}
-		if asksToSignIn(s, r.Redirect()) || l.isFormPage(ctx, page, seen) {
-			return r.to
-		}
-	}
-	return ""
-}
-
-// isFormPage reports whether a page with no telling name is there only to ask for the password.
-func (l *Learner) isFormPage(ctx context.Context, page *url.URL, seen sight.Sighting) bool {
-	name := path.Base(page.Path)
-	isFront := page.RawQuery == "" && (name == "/" || name == "." || strings.HasPrefix(name, "index."))
-	if isFront || !isHarmless(l.v.Subject, page) {
-		return false
-	}
-	shownToMember := slices.ContainsFunc(seen.Exchanges, func(x sight.Exchange) bool {
-		return x.Document && !x.BeforeSecret && !x.HoldsSecret && x.Status == http.StatusOK && transport.IsPage(x.URL, page)
-	})
-	if shownToMember {
-		return false
-	}
-	if seen.FormURL != nil && transport.IsPage(seen.FormURL, page) {
-		return true
-	}
-	if l.v.Left() <= 1 {
-		return false
-	}
-	c := pageCandidate(page)
-	r, failure := askOnce(ctx, l.v.As(site.Credential{}), c.probe(), c.url)
-	return failure == nil && r.marks[site.MarkPassword]
 }

@@ -20,6 +20,8 @@ const (
 	maxLandmarks = 400
 	// shortText is the length up to which a page is one message, and not content that may quote one.
 	shortText = 600
+	// statusLoginTimeout is how Microsoft's servers say that a session has ended.
+	statusLoginTimeout = 440
 )
 
 // reading is all that one answer shows of who is signed in.
@@ -31,10 +33,17 @@ type reading struct {
 	shape  []string // in the order of the answer
 	shaped map[string]bool
 
-	fields   []field // of JSON
-	greeted  string  // whom a page says is signed in
-	links    []link
-	scripted bool // the page may show more in a browser
+	// These are read from JSON.
+	fields                   []field
+	items                    []string // a hash for each item of its lists
+	namesGuest, lacksAccount bool
+
+	// These are read from a page.
+	greeted   string // whom a page says is signed in
+	links     []link
+	isShort   bool // it is one message, and no script adds to it
+	saysEnded bool // it says in words that the asker is not signed in
+	scripted  bool // the page may show more in a browser
 }
 
 // link is a plain link on a page.
@@ -73,11 +82,21 @@ func isHTML(h http.Header) bool { return strings.Contains(h.Get("Content-Type"),
 
 // readText reads what a person would see, with a line for each piece of it.
 func (r *reading) readText(text, user string) {
-	r.markIf(site.MarkUser, user != "" && hasName(strings.ToLower(text), user))
+	r.markIf(site.MarkUser, hasName(strings.ToLower(text), user))
+	r.isShort = len(text) <= shortText && !r.scripted
 	if len(text) <= shortText {
-		r.markIf(site.MarkOutage, outageWords().MatchString(text))
-		r.markIf(site.MarkRefusal, refusalWords().MatchString(text))
+		r.readMessage(text)
 	}
+}
+
+// readMessage reads a short text in which the site may say why it does not answer.
+func (r *reading) readMessage(text string) {
+	text = text[:min(len(text), shortText)]
+	if endedWords().MatchString(text) {
+		r.saysEnded = true
+	}
+	r.markIf(site.MarkOutage, outageWords().MatchString(text))
+	r.markIf(site.MarkRefusal, r.saysEnded || refusalWords().MatchString(text))
 }
 
 func isGuest(name, user string) bool {
@@ -95,13 +114,16 @@ func (r *reading) landmark(kind, name string) {
 	if name == "" || len(r.shape) >= maxLandmarks || looksRandom(name) {
 		return
 	}
-	sum := fnv.New32a()
-	sum.Write([]byte(kind + " " + name))
-	hash := fmt.Sprintf("%06x", sum.Sum32()>>8)
-	if !r.shaped[hash] {
+	if hash := digest(kind, name); !r.shaped[hash] {
 		r.shaped[hash] = true
 		r.shape = append(r.shape, hash)
 	}
+}
+
+func digest(kind, name string) string {
+	sum := fnv.New32a()
+	sum.Write([]byte(kind + " " + name))
+	return fmt.Sprintf("%06x", sum.Sum32()>>8)
 }
 
 func (r *reading) isOK() bool { return r.Status/100 == 2 }
@@ -126,13 +148,14 @@ func (r *reading) showsMember() bool {
 		return true
 	}
 	// A form may have the name filled in from a cookie that outlasts the session.
-	return r.marks[site.MarkUser] && !r.marks[site.MarkPassword] && !r.marks[site.MarkSignIn]
+	asks := r.marks[site.MarkPassword] || r.marks[site.MarkSignIn] || r.saysEnded
+	return r.marks[site.MarkUser] && !asks
 }
 
 // turnsAway reports whether the answer plainly says that the asker is not signed in, with nothing learned.
 func (r *reading) turnsAway(s *site.Site) bool {
 	switch {
-	case r.Status == http.StatusUnauthorized:
+	case r.Status == http.StatusUnauthorized, r.Status == statusLoginTimeout:
 		return true
 	case r.to != "":
 		return asksToSignIn(s, r.Redirect())
@@ -141,7 +164,8 @@ func (r *reading) turnsAway(s *site.Site) bool {
 	case r.marks[site.MarkGuest], r.marks[site.MarkCode]:
 		return true
 	}
-	return r.marks[site.MarkPassword] && !r.showsMember()
+	asks := r.marks[site.MarkPassword] || r.saysEnded
+	return asks && !r.showsMember()
 }
 
 // invitesSignIn is turnsAway, or a guest's page that offers to sign in.

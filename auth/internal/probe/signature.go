@@ -75,11 +75,32 @@ func tellsApart(s *site.Site, member, stranger *reading) bool {
 	if member.invitesSignIn(s) {
 		return false
 	}
-	if len(onlyIn(member, memberMarks, stranger)) > 0 || len(onlyIn(stranger, strangerMarks, member)) > 0 {
-		return true
-	}
-	return len(onlyIn(member, accountPointers(member), stranger)) > 0
+	return differsInMarks(member, stranger) || onlyShowsMore(member, stranger)
 }
+
+func differsInMarks(member, stranger *reading) bool {
+	own := onlyIn(member, slices.Concat(memberMarks, accountPointers(member)), stranger)
+	return len(own) > 0 || len(onlyIn(stranger, strangerMarks, member)) > 0
+}
+
+// onlyShowsMore reports whether a member's JSON has every key and item of a
+// stranger's, and more, with nothing that speaks of an account. It is the weakest sign.
+func onlyShowsMore(member, stranger *reading) bool {
+	bothJSON := member.format == site.FormatJSON && stranger.format == site.FormatJSON
+	if !bothJSON || !stranger.isOK() || differsInMarks(member, stranger) {
+		return false
+	}
+	return len(extra(member, stranger)) > 0 && len(extra(stranger, member)) == 0
+}
+
+// extra returns the keys and items of r that none of others has.
+func extra(r *reading, others ...*reading) []string {
+	return slices.DeleteFunc(slices.Concat(r.shape, r.items), func(hash string) bool {
+		return slices.ContainsFunc(others, func(o *reading) bool { return o.isOK() && o.has(hash) })
+	})
+}
+
+func (r *reading) has(hash string) bool { return r.shaped[hash] || slices.Contains(r.items, hash) }
 
 // sign fills in p's signatures.
 func sign(p *site.Probe, member *reading, strangers []*reading) {
@@ -92,6 +113,10 @@ func sign(p *site.Probe, member *reading, strangers []*reading) {
 	if !slices.ContainsFunc(p.Member.Marks, func(mark site.Mark) bool { return mark != site.MarkUser }) {
 		p.Member.Lacks = slices.DeleteFunc(slices.Clone(strangerMarks), func(mark site.Mark) bool { return member.marks[mark] })
 		p.Member.Shape = shapeOf(member, strangers...)
+	}
+	if slices.ContainsFunc(strangers, func(r *reading) bool { return onlyShowsMore(member, r) }) {
+		more := extra(member, strangers...)
+		p.Member.Shape = more[:min(len(more), shapeSample)]
 	}
 
 	p.Strangers = nil
@@ -130,7 +155,8 @@ func (r *reading) matches(want site.Signature) bool {
 		return r.to == want.To
 	}
 	bothOK := r.isOK() && want.Status/100 == 2
-	if r.format != want.Format || (r.Status != want.Status && !bothOK) {
+	sameStatus := r.Status == want.Status || bothOK
+	if r.format != want.Format || !sameStatus {
 		return false
 	}
 	has := func(mark site.Mark) bool { return r.marks[mark] }
@@ -140,7 +166,7 @@ func (r *reading) matches(want site.Signature) bool {
 	}
 	found := 0
 	for _, hash := range want.Shape {
-		if r.shaped[hash] {
+		if r.has(hash) {
 			found++
 		}
 	}

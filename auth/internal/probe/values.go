@@ -13,6 +13,9 @@ import (
 // shortestToken is the length below which a value is taken for a setting.
 const shortestToken = 8
 
+// givenScore is that of the cookie that token_cookie names, which is not tested.
+const givenScore = 200
+
 // What cookies are called, by the conventions of frameworks and proxies.
 var (
 	sessionCookie = pattern(`sess|sid($|[^a-z])`)
@@ -88,7 +91,7 @@ func placeOf(c session.Cookie, jar session.Jar) session.Place {
 
 func scoreCookie(c session.Cookie, given string, handed bool) int {
 	if c.Name == given {
-		return 200
+		return givenScore
 	}
 	total := 0
 	add := func(points int, holds bool) {

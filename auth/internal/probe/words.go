@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/signedin/signedin/internal/page"
 )
 
 // pattern compiles at first use, so that commands which never probe do not pay for it.
@@ -22,9 +24,10 @@ var (
 	outageWords = pattern(`(under|for|scheduled|undergoing|in|planned) maintenance|maintenance mode|^\W*maintenance\b|` +
 		`(temporarily|currently|service) (unavailable|down|offline)|(be|right) back\b|back (soon|shortly)|` +
 		`(being|are) (upgrad|updat)|wartungs|en maintenance|mantenimiento`)
-	refusalWords = pattern(`session (has |is )?(expired|timed out|ended|invalid)|(invalid|expired|no) (session|token)|` +
-		`not (logged|signed) in|(been|are|now) (logged|signed) out|(please|must|need to) (log|sign) ?in|` +
-		`(login|authentication) (is )?required|unauthori[sz]ed|unauthenticated|(access|permission) denied|forbidden`)
+	endedWords = pattern(`session (has |is |was )?(expired|timed out|ended|invalid|revoked)|(invalid|expired|no) session|` +
+		`token (has |is )?expired|not (logged|signed) in|(been|are|now) (logged|signed) out|` +
+		`(please|must|need to) (log|sign) ?in|(login|authentication) (is )?required|(un|not )authenticated`)
+	refusalWords = pattern(`(invalid|expired|no) token|unauthori[sz]ed|(access|permission) denied|forbidden`)
 	guestName    = pattern(`^(guest|anonymous|anon|anonymous ?user|visitor|nobody)([-_ #]?\d+|[-_][0-9a-f]{4,})?$`)
 	signedInAs   = pattern(`\b(?:signed|logged) in as:?[ \n]+([^ \n,()]+)[.!]?(?:\n|,|$| [(|·-])`)
 	greeting     = pattern(`\b(?:welcome(?: back)?|hello|hi|howdy)(?:,[ \n]+|\n| ([^ \n]+@[^ \n]+))([^ \n,()]*)(?:\n|$)`)
@@ -43,12 +46,14 @@ var (
 		`shutdown|disable|enable|toggle|cancel|confirm|approve|accept|activate|deactivate|unsubscribe|subscribe|` +
 		`create|add|new|set|save|update|send|mark|switch|impersonate|install|upgrade|run|exec|cron|generate|` +
 		`regenerate|rotate|refresh|renew|callback|cb|redeem|consume|exchange|magic|invite|track|collect|beacon|` +
-		`download|export|exit|quit|disconnect|pop|ack|increment)$`)
+		`download|export|spawn|launch|exit|quit|disconnect|pop|ack|increment)$`)
 	streamName   = pattern(`^(socketio|sockjs|poll|polling|longpoll|events|eventsource|stream|sse|ws|signalr|negotiate)$`)
 	identityName = pattern(`^(me|self|whoami|user|userinfo|currentuser|current|session|profile|account|myaccount|my|` +
 		`viewer|identity|auth)$`)
 	accountName = pattern(`^(my|your|user|edit)?(account|profile|preferences|prefs|settings|dashboard|admin)(settings)?$`)
-	secretKey   = pattern(`token|secret|passw|nonce|csrf|xsrf|ticket|sess|signature|jwt|auth|key$|` +
+	// recordName is a word that the id of a lasting record follows, which is no secret.
+	recordName = pattern(`^(users?|accounts?|profiles?|members?|orgs?|organi[sz]ations?|teams?|workspaces?|projects?|tenants?)(id)?$`)
+	secretKey  = pattern(`token|secret|passw|nonce|csrf|xsrf|ticket|sess|signature|jwt|auth|key$|` +
 		`^(code|state|sid|sig|otp|hash)$`)
 	returnKey = pattern(`next|return|redir|back|continue|goto|dest|target|from|came|ref|url|uri|path|service|then|^rd$`)
 )
@@ -80,31 +85,14 @@ func wordsOf(text string) []string {
 }
 
 // looksRandom reports whether text may be a token or an id, and so must not be stored or relied on.
-func looksRandom(text string) bool {
-	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isWordRune(r) }) {
-		var digits, capitals int
-		for _, r := range run {
-			switch {
-			case unicode.IsDigit(r):
-				digits++
-			case unicode.IsUpper(r):
-				capitals++
-			}
-		}
-		mixedCase := capitals >= 4 && capitals < len(run)
-		switch {
-		case len(run) >= 24, len(run) >= 16 && digits > 0:
-			return true
-		case len(run) >= 8 && digits >= 2, len(run) >= 8 && mixedCase:
-			return true
-		}
-	}
-	return false
-}
+func looksRandom(text string) bool { return page.LooksRandom(text) }
 
 // hasName reports whether text has name as a whole word, and not as a part of an address or a longer name.
 // Both are in lower case.
 func hasName(text, name string) bool {
+	if name == "" {
+		return false
+	}
 	joins := func(r rune) bool { return isWordRune(r) || strings.ContainsRune("_-@.+", r) }
 	if strings.ContainsFunc(name, func(r rune) bool { return !joins(r) }) {
 		return strings.Contains(text, name)

@@ -26,6 +26,7 @@ var checks = []check{
 	{"logout", hasSignOut, (*trial).logsOut},
 	{"one-password", hasSessions, (*trial).spendsOnePassword},
 	{"renew", canRenew, (*trial).renews},
+	{"import", hasSessions, (*trial).imports},
 	{"wrong-password", always, (*trial).sendsWrongPasswordOnce},
 }
 
