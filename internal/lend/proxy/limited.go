@@ -125,7 +125,8 @@ func (l *Limited) secretsFor(sent *http.Request) blank.Secrets {
 // decoded returns the body of an answer that may be compressed, though the site was asked not to.
 func decoded(resp *http.Response) (io.Reader, error) {
 	encoding := strings.ToLower(strings.Join(resp.Header["Content-Encoding"], ","))
-	hasNoBody := resp.Request.Method == http.MethodHead || resp.ContentLength == 0
+	isOnlyAHead := resp.Request.Method == http.MethodHead || resp.StatusCode == http.StatusNotModified
+	hasNoBody := isOnlyAHead || resp.ContentLength == 0
 	if encoding == "" || encoding == "identity" || hasNoBody {
 		return resp.Body, nil
 	}

@@ -16,6 +16,7 @@ import (
 type window struct {
 	first, last int64 // last is endless for "bytes=5-"
 	suffix      int64 // in place of both for "bytes=-5"
+	margin      int64
 }
 
 // endless is beyond any offset, and leaves room to add to it.
@@ -28,9 +29,12 @@ func widenRange(h http.Header, margin int64) *window {
 		return nil
 	}
 	w := parseRange(h.Get("Range"))
-	switch {
-	case w == nil:
+	if w == nil {
 		h.Del("Range")
+		return nil
+	}
+	w.margin = margin
+	switch {
 	case w.suffix > 0:
 		h.Set("Range", fmt.Sprintf("bytes=-%d", w.suffix+margin))
 	case w.last == endless:
@@ -76,7 +80,15 @@ func (w *window) narrow(resp *http.Response, wide io.Reader) (io.Reader, error) 
 	if w.suffix > 0 {
 		first, last = max(got.first, got.last+1-w.suffix), got.last
 	}
-	if first < got.first {
+	// A site may send less than it was asked for, and so cut through a secret itself.
+	endsEarly := size != strconv.FormatInt(got.last+1, 10)
+	if endsEarly {
+		last = min(last, got.last-w.margin)
+	}
+	if got.first > max(0, first-w.margin) {
+		return nil, errRange
+	}
+	if first > last && endsEarly {
 		return nil, errRange
 	}
 	if first > last { // Only the margin was inside the file.

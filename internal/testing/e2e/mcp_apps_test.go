@@ -27,24 +27,25 @@ func TestMCPOnARealApp(t *testing.T) {
 	d.OK("add", "app", os.Getenv("URL"), "--user", os.Getenv("USER"), "--password-file", "app.pw")
 	prefix, _, _ := strings.Cut(private, "?")
 	host := startMCP(t, d.Home, "--site", "app", "--path", prefix)
-	read := func() string { return host.call("fetch", `"site":"app","path":%q`, private) }
+	// On some apps the member's text is in the markup.
+	read := func() string { return host.call("fetch", `"site":"app","path":%q,"raw":true`, private) }
 
 	rig.Contains(t, read(), "Status: 200", memberText)
 	secrets := carrierValues(t, d)
 	rig.Equal(t, "revoking", d.Send(http.MethodPost, os.Getenv("CONTROL")+"/revoke", nil).Status, http.StatusOK)
 	time.Sleep(site.DefaultTrustFor) // Within that time, an app that shows strangers a 200 is not found out.
-	page := read()
-	rig.Contains(t, page, "Status: 200", memberText)
+	rig.Contains(t, read(), "Status: 200", memberText)
 	rig.Contains(t, host.call("fetch", `"site":"app","path":%q,"method":"POST"`, private), "ERROR: ", "read-only")
 	rig.Contains(t, host.get("app", "/elsewhere"), "ERROR: ", "limited to the paths")
 	for _, secret := range append(secrets, carrierValues(t, d)...) {
 		rig.Equal(t, "an answer holds a cookie", strings.Contains(host.said.String(), secret), false)
 	}
 
+	var page string
 	var times []time.Duration
 	for range 21 {
 		start := time.Now()
-		read()
+		page = host.get("app", private)
 		times = append(times, time.Since(start))
 	}
 	slices.Sort(times)

@@ -33,14 +33,14 @@ var mcpBinary = sync.OnceValues(func() (string, error) {
 
 // mcpHost is the official TypeScript SDK's client, connected to signedin-mcp.
 type mcpHost struct {
-	t       *testing.T
+	t       testing.TB
 	calls   io.Writer
 	results *bufio.Reader
 	tools   string          // as JSON
 	said    strings.Builder // every result so far
 }
 
-func startMCP(t *testing.T, home *rig.Home, args ...string) *mcpHost {
+func startMCP(t testing.TB, home *rig.Home, args ...string) *mcpHost {
 	t.Helper()
 	dir := filepath.Join(rig.Root(), "internal", "testing", "e2e", "mcp")
 	node := testsite.Node(t, dir, "host.mjs")
@@ -150,4 +150,21 @@ func TestMCPWritesOnceAndStaysOnTheSite(t *testing.T) {
 	rig.Contains(t, host.get("notes", other.URL), "ERROR: ", "not one of the site's origins")
 	rig.Contains(t, host.get("notes", "/api/auth/get-session"), "ERROR: ", "closed")
 	rig.Equal(t, "requests to another site", strays.Load(), 0)
+}
+
+// BenchmarkMCP times the first page of an HTML answer, from the TypeScript client's call to its result.
+func BenchmarkMCP(b *testing.B) {
+	const row = `<tr class="note"><td><a href="/notes/1234">A note's title</a></td><td><span>2 days ago</span></td></tr>`
+	site, d := testsite.Start(b, testsite.Options{}), rig.NewHome(b).Serve()
+	d.Import("notes", site)
+	host := startMCP(b, d.Home, "--site", "notes")
+	for _, kib := range []int{2, 100, 5000} {
+		page, path := "<!doctype html><table>"+strings.Repeat(row, kib<<10/len(row)), fmt.Sprint("/page", kib)
+		site.Handle(path, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) }))
+		b.Run(fmt.Sprint(kib, "KiB"), func(b *testing.B) {
+			for b.Loop() {
+				rig.Contains(b, host.get("notes", path), "[A note's title](/notes/1234)")
+			}
+		})
+	}
 }
