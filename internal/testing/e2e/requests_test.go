@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/signedin/signedin/internal/testing/rig"
+	"github.com/signedin/signedin/session"
+)
+
+func TestABearerTokenIsLentRenewedAndEnded(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string]tokenOptions{
+		"in memory": {}, "in storage": {stored: true}, "with the API apart": {apart: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			app, d := startTokenApp(t, options)
+			// The app would end its session if the caller's User-Agent reached it.
+			write := func() { d.OK("fetch", "notes", app.api+"/api/notes", "--fail", "-d", "a=1", "-H", "User-Agent: tool") }
+			write()
+			rig.Equal(t, "the token", d.OK("token", "notes"), app.now().access)
+
+			// A page that renews only when it has a token shows how on the first visit.
+			app.expire(false)
+			write()
+			pages := app.now().pages
+			for range 3 {
+				app.expire(false)
+				write()
+			}
+			rig.Equal(t, "pages that a browser opened", app.now().pages, pages)
+			rig.Equal(t, "renewals", app.now().renewals, 4)
+			rig.Equal(t, "passwords", app.now().passwords, 1)
+
+			app.expire(true)
+			write()
+			rig.Equal(t, "passwords after a revocation", app.now().passwords, 2)
+			rig.Equal(t, "writes", app.now().notes, 6)
+			keepsCanariesHidden(t, d)
+
+			d.OK("logout", "notes")
+			rig.Equal(t, "the tokens after the logout", app.now().access+app.now().refresh, "")
+		})
+	}
+}
+
+func keepsCanariesHidden(t *testing.T, d *rig.Daemon) {
+	t.Helper()
+	shown := map[string]string{
+		"the log": d.Log.String(), "status": d.OK("status", "--json"),
+		"explain":  d.OK("explain", "notes") + d.OK("explain", "notes", "--json"),
+		"an error": d.Run("fetch", "notes", "/missing", "--fail").Stderr,
+	}
+	rig.Contains(t, shown["explain"], "Authorization", "/auth/refresh")
+	rig.Must(t, filepath.WalkDir(d.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			shown[path] = readFile(path)
+		}
+		return nil // a browser's profile may be deleted meanwhile
+	}))
+	for where, text := range shown {
+		if strings.Contains(text, "canary") {
+			t.Errorf("%s holds a value from the page's storage", where)
+		}
+	}
+}
+
+func TestEachOriginGetsItsOwnCookiesAndHeaders(t *testing.T) {
+	t.Parallel()
+	app, d := startTokenApp(t, tokenOptions{apart: true})
+	app.expire(false)
+	d.OK("fetch", "notes", app.api+"/api/me", "--fail")
+
+	rig.Equal(t, "the app's origin", d.OK("fetch", "notes", "/echo"), "authorization= cookie=theme=dark origin=")
+	rest := " cookie=refresh=" + app.now().refresh + " origin=" + app.url
+	rig.Equal(t, "the API's origin", d.OK("fetch", "notes", app.api+"/echo"), "authorization=Bearer "+app.now().access+rest)
+	rig.Equal(t, "a caller's own header", d.OK("fetch", "notes", app.api+"/echo", "-H", "Authorization: Own"),
+		"authorization=Own"+rest)
+	rig.Contains(t, d.OK("export", "notes", "--format", "playwright"), `"http://localhost"`)
+}
+
+func TestAnUnlistedOriginIsNamedAndNotAdded(t *testing.T) {
+	t.Parallel()
+	app, home := serveTokenApp(t, tokenOptions{apart: true, stored: true}), rig.NewHome(t)
+	app.addTo(home, "")
+	d := home.Serve()
+	d.AwaitState("notes", session.StateNeedsLogin)
+	rig.Contains(t, d.Run("token", "notes").Stderr, `origins = ["`+app.api+`"]`)
+}
