@@ -90,7 +90,7 @@ func IsOneOf(name, words string) bool {
 
 // IsCSRFName reports whether a header, cookie or field is named like a token against forged requests.
 func IsCSRFName(name string) bool {
-	if strings.HasSuffix(Letters(name), "crumb") {
+	if Mentions(name, "crumb") {
 		return !Mentions(name, "breadcrumb")
 	}
 	return Mentions(name, "csrf xsrf antiforgery requestverification requesttoken authenticitytoken")

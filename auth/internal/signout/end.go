@@ -176,7 +176,10 @@ func (e *ending) plan(ctx context.Context) ([]try, *site.Failure) {
 	for _, o := range offers {
 		tries = append(tries, e.triesOf(o, true)...)
 	}
-	for _, r := range e.Recipe.SignOuts() {
+	// The renewal may have been learned after the guesses were made.
+	later := guesser{Clues: Clues{Site: e.Site, Recipe: e.Recipe}}
+	later.besideRenewal()
+	for _, r := range slices.Concat(later.requests, e.Recipe.SignOuts()) {
 		request, complete := replay.Prepare(r, e.Lent())
 		switch {
 		case !complete || e.Site.LogoutURL != nil || !e.Site.Covers(request.URL):

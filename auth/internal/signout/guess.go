@@ -2,6 +2,7 @@ package signout
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"path"
@@ -25,6 +26,8 @@ type Clues struct {
 	Recipe  *site.Recipe
 	Visited []*url.URL // what the page asked the site for
 	Scripts []string   // their text
+	// Refresh is the refresh token that the sign-in gave, under the name that it came by. It may be nil.
+	Refresh *site.Blank
 }
 
 // Guess returns requests that may sign out, the likeliest first. Each is named
@@ -32,10 +35,11 @@ type Clues struct {
 func Guess(c Clues) []site.Request {
 	g := guesser{Clues: c}
 	signIn := g.parse(c.Recipe.SignInURL)
-	if renewal := c.Recipe.Renewal; renewal != nil && g.parse(renewal.URL) != nil {
-		// A site that needs a body to find the session that it renews needs the same to end it.
-		sibling := g.parse(renewal.URL).JoinPath("..", "logout")
-		g.add(site.Request{Type: renewal.Type, Body: renewal.Body, Blanks: renewal.Blanks}, sibling)
+	g.besideRenewal()
+	if signIn != nil && c.Refresh != nil {
+		body, _ := json.Marshal(map[string]string{page.Key(c.Refresh.Field): ""}) // a map of strings always encodes
+		r := site.Request{Type: "application/json", Body: string(body), Blanks: []site.Blank{*c.Refresh}}
+		g.add(r, at(signIn, signIn.Path).JoinPath("..", "logout"))
 	}
 	if signIn != nil {
 		g.opposite(signIn)
@@ -73,6 +77,18 @@ func (g *guesser) add(r site.Request, u *url.URL) {
 	if g.Site.Covers(u) {
 		r.Method, r.URL = cmp.Or(r.Method, http.MethodPost), session.Origin(u)+"/"+strings.TrimPrefix(u.RequestURI(), "/")
 		g.requests = add(g.requests, r)
+	}
+}
+
+// besideRenewal counts on a site that needs a body to find the session that it renews needing the same to end it.
+func (g *guesser) besideRenewal() {
+	renewal := g.Recipe.Renewal
+	if renewal == nil {
+		return
+	}
+	if u := g.parse(renewal.URL); u != nil && renewal.Body != "" {
+		r := site.Request{Type: renewal.Type, Body: renewal.Body, Blanks: renewal.Blanks}
+		g.add(r, at(u, u.Path).JoinPath("..", "logout"))
 	}
 }
 

@@ -69,6 +69,12 @@ func (rd *reader) learnSignOut(ctx context.Context, seen sight.Sighting, r *site
 	}
 
 	clues := signout.Clues{Site: rd.site, Recipe: r}
+	signIn, _ := rd.signIn()
+	for _, result := range rd.results(signIn) {
+		if key := page.Key(result.From.Field); page.IsOneOf(key, "refresh refreshtoken") {
+			clues.Refresh = &site.Blank{Field: "/" + key, From: result.To}
+		}
+	}
 	for _, x := range rd.exchanges {
 		clues.Visited = append(clues.Visited, x.URL)
 	}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/internal/testing/rig"
-	"github.com/signedin/signedin/session"
 )
 
 func TestABearerTokenIsLentRenewedAndEnded(t *testing.T) {
@@ -87,6 +86,8 @@ func TestAnUnlistedOriginIsNamedAndNotAdded(t *testing.T) {
 	app, home := serveTokenApp(t, tokenOptions{apart: true, stored: true}), rig.NewHome(t)
 	app.addTo(home, "")
 	d := home.Serve()
-	d.AwaitState("notes", session.StateNeedsLogin)
-	rig.Contains(t, d.Run("token", "notes").Stderr, `origins = ["`+app.api+`"]`)
+	rig.Eventually(t, "the status names the line to add", func() bool {
+		return strings.Contains(d.Run("explain", "notes").Stdout, `origins = ["`+app.api+`"]`)
+	})
+	rig.Equal(t, "passwords", app.now().passwords, 1)
 }
