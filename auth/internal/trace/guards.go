@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -22,8 +23,8 @@ const (
 type token struct {
 	from  session.Place
 	names []string
-	// sure is set where a convention or the page itself pairs the value with its header.
-	sure bool
+	// sure is set where a convention or the page pairs the value with its header, and stated where the page does.
+	sure, stated bool
 }
 
 // guards returns the headers that guard writes, for the origins to which the page was not seen to send one.
@@ -36,33 +37,31 @@ func (rd *reader) guards(ctx context.Context, traced []session.Header) []session
 	if len(rd.pages) == 0 {
 		rd.open(ctx, rd.site.URL)
 	}
+	// The page that a sign-in ends on may be one that writes nothing.
+	_, hasToken := rd.bestToken(rd.site.URL)
+	if !isGuarded(rd.site.URL) && !hasToken && rd.bestNonce(rd.site.URL).root == nil {
+		rd.open(ctx, cmp.Or(rd.membersFolder(), rd.site.URL))
+	}
 	var headers []session.Header
 	for _, origin := range rd.site.OwnOrigins() {
 		if !isGuarded(origin) {
-			headers = append(headers, rd.guardsOf(ctx, origin)...)
+			headers = slices.Concat(headers, rd.nonceHeaders(ctx, origin), rd.guardsOf(ctx, origin))
 		}
 	}
-	if headers != nil || isGuarded(rd.site.URL) {
-		return headers
-	}
-	// The page that a sign-in ends on may be one that writes nothing.
-	if rd.open(ctx, rd.membersFolder()) || rd.open(ctx, rd.site.URL) {
-		return rd.guardsOf(ctx, rd.site.URL)
-	}
-	return nil
+	return headers
 }
 
 func (rd *reader) guardsOf(ctx context.Context, origin *url.URL) []session.Header {
-	headers := rd.nonces(ctx, origin)
 	found, exists := rd.bestToken(origin)
 	if !exists {
-		return headers
+		return nil
 	}
 	spelled := rd.spelledNames(page.IsCSRFName, nil)
 	if len(spelled) == 0 && !found.sure {
 		spelled = rd.spelledNames(page.IsCSRFName, rd.scripts(ctx))
 	}
 	names := distinct(slices.Concat(found.names, spelled))
+	var headers []session.Header
 	for _, name := range names[:min(len(names), mostNames)] {
 		h := session.Header{Name: name, From: found.from, Origin: session.Origin(origin), WritesOnly: true}
 		headers = append(headers, h)
@@ -79,8 +78,8 @@ func (rd *reader) bestToken(origin *url.URL) (token, bool) {
 			inPages = append(inPages, tokenIn(p)...)
 		}
 	}
-	if len(inPages) > 0 && inPages[0].sure && inPages[0].from.Area == session.AreaMeta && inPages[0].names[0] != usualGuard {
-		return inPages[0], true
+	if i := slices.IndexFunc(inPages, func(t token) bool { return t.stated }); i >= 0 {
+		return inPages[i], true
 	}
 	forScripts, others := rd.cookieTokens(origin)
 	all := slices.Concat(forScripts, inPages, rd.routeTokens(origin), others)
@@ -149,7 +148,7 @@ func tokenIn(p memberPage) []token {
 		t := token{from: from, names: []string{usualGuard}, sure: from.Area == session.AreaMeta}
 		switch stated := statedHeader(p.doc); {
 		case stated != "":
-			t.names, t.sure = []string{stated}, true
+			t.names, t.sure, t.stated = []string{stated}, true, true
 		case page.Mentions(field.Name, "csrfmiddlewaretoken"):
 			t.names, t.sure = []string{"X-CSRFToken"}, true
 		case page.Mentions(field.Name, "requestverificationtoken"):

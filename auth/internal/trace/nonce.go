@@ -11,39 +11,55 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// nonces returns the header for a value that a page calls a nonce. A page may have
-// many, each for one action, and a wrong one is refused where none would pass. So
-// it must be the only one, or be given beside the root of an API.
-func (rd *reader) nonces(ctx context.Context, origin *url.URL) []session.Header {
+// nonce is a value that a page calls so.
+type nonce struct {
+	value string   // empty if there is none
+	root  *url.URL // of the API that it is for; nil if the page does not say
+	page  memberPage
+}
+
+// bestNonce is strict, because a page may have a nonce for each action, and a wrong one
+// is refused where none would pass. It must be given beside an API's root, or be the only one.
+func (rd *reader) bestNonce(origin *url.URL) nonce {
+	var best nonce
 	for _, p := range rd.pages {
 		if !session.SameOrigin(p.url, origin) {
 			continue
 		}
-		h := session.Header{Origin: session.Origin(origin), WritesOnly: true}
 		value, root := nonceIn(p)
-		from, found := page.Locate(p.body, value)
-		if !found {
-			continue
+		if root != nil {
+			return nonce{value, root, p}
 		}
-		from.URL = address(p.url)
-		h.From = from
-		names := rd.spelledNames(isNonceName, nil)
-		if len(names) == 0 && root != nil {
-			names = rd.allowedNonces(ctx, root)
+		if best.value == "" {
+			best = nonce{value, nil, p}
 		}
-		if len(names) == 0 {
-			names = rd.spelledNames(isNonceName, rd.scripts(ctx))
-		}
-		if len(names) == 0 {
-			continue
-		}
-		h.Name = names[0]
-		if root == nil {
-			return []session.Header{h}
-		}
-		return rd.tryAtRoot(ctx, h, value, root)
 	}
-	return nil
+	return best
+}
+
+// nonceHeaders returns the header for the page's nonce, if the site spells its name.
+func (rd *reader) nonceHeaders(ctx context.Context, origin *url.URL) []session.Header {
+	n := rd.bestNonce(origin)
+	from, found := page.Locate(n.page.body, n.value)
+	if n.value == "" || !found {
+		return nil
+	}
+	from.URL = address(n.page.url)
+	names := rd.spelledNames(isNonceName, nil)
+	if len(names) == 0 && n.root != nil {
+		names = rd.allowedNonces(ctx, n.root)
+	}
+	if len(names) == 0 {
+		names = rd.spelledNames(isNonceName, rd.scripts(ctx))
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	h := session.Header{Name: names[0], From: from, Origin: session.Origin(origin), WritesOnly: true}
+	if n.root == nil {
+		return []session.Header{h}
+	}
+	return rd.tryAtRoot(ctx, h, n.value, n.root)
 }
 
 // nonceIn returns the page's nonce or "", and the root that it is for, if the page gives one.

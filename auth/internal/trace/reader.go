@@ -80,8 +80,8 @@ func (rd *reader) get(ctx context.Context, u *url.URL, header http.Header) visit
 	return a
 }
 
-// open adds the page at u, or the one that it redirects to, and reports whether that is a new one.
-func (rd *reader) open(ctx context.Context, u *url.URL) bool {
+// open adds the page at u, or the one that it redirects to.
+func (rd *reader) open(ctx context.Context, u *url.URL) {
 	const mostHops = 3
 	for range mostHops {
 		if u == nil || !isRepeatable(u) || rd.has(u) {
@@ -90,11 +90,10 @@ func (rd *reader) open(ctx context.Context, u *url.URL) bool {
 		a := rd.get(ctx, u, http.Header{"Accept": {"text/html, */*;q=0.8"}})
 		if a.Status/100 == 2 && isHTML(a.Header) {
 			rd.add(u, a.Body)
-			return true
+			return
 		}
 		u = a.Redirect()
 	}
-	return false
 }
 
 func (rd *reader) has(u *url.URL) bool {
@@ -106,10 +105,14 @@ func (rd *reader) membersFolder() *url.URL {
 	for _, p := range rd.pages {
 		for _, control := range p.doc.Controls {
 			u := p.doc.Resolve(p.url, control.Attribute("href"))
-			if u == nil || u.RawQuery != "" || u.Path == "/" || !rd.site.Covers(u) || rd.has(u) {
+			if u == nil || u.RawQuery != "" || !rd.site.Covers(u) || rd.has(u) {
 				continue
 			}
-			scopedThere := func(c session.Cookie) bool { return path.Clean(c.Path) == path.Clean(u.Path) }
+			folder := path.Clean(u.Path)
+			if strings.HasPrefix(path.Base(folder), "index.") {
+				folder = path.Dir(folder)
+			}
+			scopedThere := func(c session.Cookie) bool { return folder != "/" && path.Clean(c.Path) == folder }
 			if slices.ContainsFunc(rd.jar.Cookies(), scopedThere) {
 				return u
 			}
