@@ -78,10 +78,15 @@ func isSound(db *bolt.DB) bool {
 // survivesWriting rewrites every page of db. Tx.Check passes a branch page with a
 // changed key if its keys are still in order, and the next write then corrupts the tree.
 func survivesWriting(db *bolt.DB) bool {
-	err := db.Update(func(tx *bolt.Tx) error {
+	// Adding a bucket has bbolt copy the others' headers as they are, which the second step would repair.
+	addErr := db.Update(func(tx *bolt.Tx) error {
+		_, err := tx.CreateBucket([]byte("trial"))
+		return err
+	})
+	blankErr := db.Update(func(tx *bolt.Tx) error {
 		return tx.ForEach(func(_ []byte, bucket *bolt.Bucket) error { return blankValues(bucket) })
 	})
-	if err != nil {
+	if addErr != nil || blankErr != nil {
 		return true // the disk is full, which says nothing about the file
 	}
 	tx, err := db.Begin(false)
