@@ -11,7 +11,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// The functions in this file run in the child. It ends with its verdict, so they close nothing.
+// The functions in this file run in the child. It ends with its verdict, so they leave files open.
 
 // checkFile reads f and never writes it. Its error says what is wrong, in a user's words.
 func checkFile(f *os.File, scratch string) error {
@@ -44,6 +44,10 @@ func checkFile(f *os.File, scratch string) error {
 			return nil // a full disk must not keep the daemon from starting
 		}
 		return fmt.Errorf("%w, and no copy of it could be checked (%w)", errPages, err)
+	}
+	// A bad offset in the copy must not find the right bytes in the original, which may be mapped next to it.
+	if err := errors.Join(tx.Rollback(), db.Close()); err != nil {
+		return err
 	}
 	if !isSound(trial) || !survivesWriting(trial) {
 		return errPages
