@@ -23,7 +23,7 @@ type connection struct {
 
 func newConnection(host string, socket net.Conn) *connection {
 	c := &connection{host: host, socket: socket, limit: io.LimitedReader{R: socket}}
-	c.raw, _ = socket.(*net.TCPConn).SyscallConn() // This fails only for a connection that was never opened.
+	c.raw, _ = socket.(syscall.Conn).SyscallConn() // This fails only for a connection that was never opened.
 	c.reader, c.writer = bufio.NewReader(&c.limit), bufio.NewWriter(socket)
 	return c
 }

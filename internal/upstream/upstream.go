@@ -30,7 +30,7 @@ func Trusting(roots string) http.RoundTripper {
 
 func newTransport(roots string) *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
-	t.Proxy, t.DialContext = Proxy, withLocalhostNames(t.DialContext)
+	t.Proxy, t.DialContext = Proxy, withLargeWrites(withLocalhostNames(t.DialContext))
 	t.DisableCompression = true
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = 4*maxIdle, maxIdle
 	t.IdleConnTimeout, t.MaxResponseHeaderBytes = idleTimeout, maxHeaderBytes

@@ -5,16 +5,19 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
+	"strconv"
 	"sync"
 	"sync/atomic"
+
+	"github.com/signedin/signedin/internal/upstream"
 )
 
 // Forward serves r through rp, which it completes. An upload may go on after the
 // answer has begun, and 1xx answers are dropped, since ModifyResponse never sees
 // their headers.
 func Forward(rp httputil.ReverseProxy, w http.ResponseWriter, r *http.Request) {
-	rp.BufferPool, rp.ErrorLog = &buffers, silent
 	x := &exchange{ResponseWriter: w}
+	rp.BufferPool, rp.ErrorLog = x, silent
 	if r.ContentLength != 0 {
 		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
 		r = r.WithContext(r.Context())
@@ -59,15 +62,19 @@ func (u *upload) Read(p []byte) (int, error) {
 
 const bufferSize = 32 << 10
 
-type bufferPool struct{ pool sync.Pool }
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
-var buffers bufferPool
-
-func (p *bufferPool) Get() []byte {
-	if b, ok := p.pool.Get().(*[bufferSize]byte); ok {
-		return b[:]
+// Get returns the buffer that the answer's body is copied through. Its headers are set by then.
+func (x *exchange) Get() []byte {
+	length, err := strconv.ParseInt(x.Header().Get("Content-Length"), 10, 64)
+	if err == nil && length >= upstream.LargeBody {
+		return make([]byte, upstream.LargeBuffer)
 	}
-	return make([]byte, bufferSize)
+	return buffers.Get().(*[bufferSize]byte)[:]
 }
 
-func (p *bufferPool) Put(b []byte) { p.pool.Put((*[bufferSize]byte)(b)) }
+func (*exchange) Put(b []byte) {
+	if len(b) == bufferSize {
+		buffers.Put((*[bufferSize]byte)(b))
+	}
+}

@@ -90,8 +90,12 @@ func BenchmarkBulk(b *testing.B) {
 
 	fmt.Println("1 GiB of text through the proxy, beside nginx")
 	compare := func(what, method string, ours, nginx target) {
-		r := alternate(3, transfer(b, ours, method), transfer(b, nginx, method))
-		row(what, "%.0f and %.0f MiB/s; %s", r[0].median(), r[1].median(), atLeast(r[0].over(r[1]), 0.8))
+		const rounds = 3
+		oursBefore, nginxBefore := cpuTime(ours.pid), cpuTime(nginx.pid)
+		r := alternate(rounds, transfer(b, ours, method), transfer(b, nginx, method))
+		row(what, "%.0f and %.0f MiB/s, %.0f and %.0f ms of CPU; %s", r[0].median(), r[1].median(),
+			ms(cpuTime(ours.pid)-oursBefore)/(rounds+1), ms(cpuTime(nginx.pid)-nginxBefore)/(rounds+1),
+			atLeast(r[0].over(r[1]), 0.8))
 	}
 	compare("down, on the socket", http.MethodGet, onSocket(d, proxyRoute), nginxOnSocket)
 	compare("up, on the socket", http.MethodPut, onSocket(d, proxyRoute), nginxOnSocket)
