@@ -57,7 +57,8 @@ session has ended, the daemon renews it. The flags are curl's.`,
 	ordered(&f.data, flagDataRaw, "", "send `DATA` as it is, even if it begins with @")
 	ordered(&f.data, flagDataURLEncode, "", "encode `DATA`: TEXT, =TEXT, NAME=TEXT, @FILE or NAME@FILE")
 	ordered(&f.data, flagJSON, "", "send `DATA` as --data-binary does, as JSON")
-	ordered(&f.form, flagForm, "F", "send a multipart `FIELD`: NAME=TEXT, NAME=@FILE or NAME=<FILE, then ;type= and ;filename=")
+	ordered(&f.form, flagForm, "F",
+		"send a multipart `FIELD`: NAME=TEXT, NAME=@FILE or NAME=<FILE, then ;type= and ;filename=")
 	ordered(&f.form, flagFormString, "", "send a multipart `FIELD`, as NAME=TEXT, with the text as it is")
 	flags.BoolVarP(&f.get, "get", "G", false, "put the data in the query, and send a GET")
 	flags.BoolVarP(&f.include, "include", "i", false, "print the status and the headers too")
@@ -65,7 +66,8 @@ session has ended, the daemon renews it. The flags are curl's.`,
 	flags.StringVarP(&f.writeOut, "write-out", "w", "", "print `FORMAT` afterwards, such as '%{http_code}\\n'")
 	flags.BoolVarP(&f.fail, "fail", "f", false, "on a status of 400 or more, print nothing and exit with 1")
 	flags.BoolVarP(&f.follow, "location", "L", false, "follow redirects within the site's origins")
-	flags.StringVarP(&f.maxTime, "max-time", "m", "", "give up after `SECONDS` in all (default: after 2 minutes with no answer)")
+	flags.StringVarP(&f.maxTime, "max-time", "m", "",
+		"give up after `SECONDS` in all (default: after 2 minutes with no answer)")
 	flags.BoolVarP(&f.silent, "silent", "s", false, "print no message about a failure")
 	flags.BoolVarP(&f.showError, "show-error", "S", false, "with -s, print it after all")
 	return cmd

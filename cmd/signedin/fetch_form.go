@@ -26,7 +26,8 @@ type formField struct {
 // fileTypes are the types that curl gives files. The system's own table differs between machines.
 var fileTypes = map[string]string{
 	".gif": "image/gif", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".png": "image/png", ".svg": "image/svg+xml",
-	".txt": "text/plain", ".htm": "text/html", ".html": "text/html", ".pdf": "application/pdf", ".xml": "application/xml",
+	".txt": "text/plain", ".htm": "text/html", ".html": "text/html",
+	".pdf": "application/pdf", ".xml": "application/xml",
 }
 
 func multipartForm(args []argument) (*payload, error) {

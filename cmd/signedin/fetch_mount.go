@@ -53,7 +53,8 @@ func (m *mount) path(target string) (string, error) {
 	switch slices.Index(origins, origin) {
 	case -1:
 		return "", usageError("%s: that address is not on %s, the only origins that get the session",
-			m.site, strings.Join(origins, " or ")).WithHint("if it is the same app's, add it to origins in the site file")
+			m.site, strings.Join(origins, " or ")).
+			WithHint("if it is the same app's, add it to origins in the site file")
 	case 0:
 		return m.prefix + escapePath(rest[end:]), nil
 	}
@@ -135,7 +136,7 @@ func (m *mount) unfollowed(resp *http.Response) error {
 	if err == nil && to.Host != "" {
 		origins, _ := m.origins() // with none, every origin counts as another's
 		if origin := session.Origin(to); !slices.Contains(origins, origin) {
-			return session.Errorf(session.ErrUpstream, "%s: the site redirected to %s, which is not followed: it is off the site",
+			return session.Errorf(session.ErrUpstream, "%s: the site redirected to %s, which is off the site",
 				m.site, site.Printable(origin))
 		}
 	}

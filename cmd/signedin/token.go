@@ -36,7 +36,8 @@ func (l *loan) tokenFlags(cmd *cobra.Command) {
 }
 
 func (l *loan) targetFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&l.target, "for", "", "give the cookies for this `PATH` or URL (default: one where the session works)")
+	cmd.Flags().StringVar(&l.target, "for", "",
+		"give the cookies for this `PATH` or URL (default: one where the session works)")
 }
 
 // get returns the answer of one of site's routes.

@@ -159,8 +159,8 @@ func (col *collector) allWarnings() []string {
 	if col.expired > 0 {
 		warnings = append(warnings, fmt.Sprintf("left out as expired: %d of the site's cookies", col.expired))
 	}
-	if col.shelf.dropped > 0 {
-		warnings = append(warnings, fmt.Sprintf("left out as over the limits: %d of the stored values", col.shelf.dropped))
+	if n := col.shelf.dropped; n > 0 {
+		warnings = append(warnings, fmt.Sprintf("left out as over the limits: %d of the stored values", n))
 	}
 	if col.mayBeSanitized() {
 		warnings = append(warnings, `there is no cookie: "Copy as fetch" and a sanitized HAR file leave them out`)
@@ -171,7 +171,7 @@ func (col *collector) allWarnings() []string {
 	for _, origin := range col.site.LoginOrigins {
 		host := strings.ToLower(origin.Hostname())
 		if !slices.ContainsFunc(col.cookies, func(c session.Cookie) bool { return c.MatchesHost(host) }) {
-			warnings = append(warnings, fmt.Sprintf("there is no cookie for %s, so the next sign-in there starts afresh", host))
+			warnings = append(warnings, "there is no cookie for "+host+", so the next sign-in there starts afresh")
 		}
 	}
 	return warnings

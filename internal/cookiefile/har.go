@@ -36,8 +36,8 @@ func (col *collector) readHAR(in *jsonStream) error {
 
 func (col *collector) endHAR() error {
 	bare := badInput("the HAR file holds no cookie or token for the site: a sanitized export leaves them out").
-		WithHint(`in Chrome's DevTools settings, tick "Allow to generate HAR with sensitive data" and export that kind; ` +
-			`or use "Copy as cURL"`)
+		WithHint(`in Chrome's DevTools settings, tick "Allow to generate HAR with sensitive data" ` +
+			`and export that kind; or use "Copy as cURL"`)
 	return col.endTraffic("the HAR file", bare)
 }
 

@@ -106,7 +106,8 @@ func sameHost(a, b *url.URL) bool { return strings.EqualFold(a.Hostname(), b.Hos
 // can only be guessed, so they go to the whole host.
 func (col *collector) appendPairs(sent []session.Cookie, h header, u *url.URL) []session.Cookie {
 	guess := session.Cookie{Domain: strings.ToLower(u.Hostname()), HostOnly: true, Path: "/", Guessed: true}
-	guess.Secure = u.Scheme == "https" && col.site.URL.Scheme == "https"
+	isPlainOrigin := u.Scheme == "http" && col.site.MayTypeAt(u)
+	guess.Secure = col.site.URL.Scheme == "https" && !isPlainOrigin
 	if sameHost(u, col.site.URL) {
 		guess.GuessedFor = strings.TrimSuffix(col.site.URL.EscapedPath(), "/")
 	}
@@ -185,7 +186,7 @@ func (col *collector) noteCookies(sent []session.Cookie, u *url.URL) {
 func (col *collector) endTraffic(what string, bare error) error {
 	if !col.traffic.forSite {
 		return badInput("%s is for a host other than %s", what, col.site.URL.Hostname()).
-			WithHint("copy a request that goes to %s, or list that one's origin in origins", session.Origin(col.site.URL))
+			WithHint("copy a request that goes to %s, or add that one's to origins", session.Origin(col.site.URL))
 	}
 	for i, c := range col.traffic.jar.Cookies() {
 		col.add(place{"cookie", i + 1}, c)

@@ -55,7 +55,7 @@ func TestRequests(t *testing.T) {
 		{"one header", "Authorization: Bearer t", "", bearer, ""},
 		{"a padded token", "authorization:Bearer dA==", "", "memory Authorization=Bearer dA==", ""},
 		{"a colon in a cookie's name", "auth:user=1; b=2", "auth:user=1 | b=2", "", ""},
-		{"other names", "x-api-key: 1\nX-Auth: 2\nX-XSRF-TOKEN: 3\nX-Request-Id: 4\nProxy-Authorization: Bearer 5",
+		{"other names", "x-api-key: 1\nX-Auth: 2\nX-XSRF-TOKEN: 3\nX-Auth-Password: 4\nProxy-Authorization: Bearer 5",
 			"", "memory X-Api-Key=1 | memory X-Auth=2", ""},
 		{"HTTP/2", ":authority: api.example.com\n:path: /?a=1\ncookie: a=1\nauthorization: Bearer t",
 			"a=1 api.example.com", bearer + " " + api, ""},

@@ -22,7 +22,7 @@ func Sent(s *session.Session, target string, now time.Time) (*url.URL, session.J
 	}
 	u, err := s.URL.Parse(target)
 	if err != nil || !s.Covers(u) {
-		return nil, session.Jar{}, badInput("the address to give cookies for is not a path, or a URL on the site's origins").
+		return nil, session.Jar{}, badInput("that address is not a path, or a URL on one of the site's origins").
 			WithHint("give a path such as /admin/, or a URL on %s", session.Origin(s.URL))
 	}
 	return u, s.Jar.For(u, now), nil
@@ -39,7 +39,7 @@ func Header(s *session.Session, target string, now time.Time) (string, error) {
 		return sent.Header(u, now), nil
 	case s.Jar.Unexpired(now).Len() == 0:
 		return "", session.Errorf(session.ErrNotFound, "the session has no cookies, so there is no Cookie header").
-			WithHint(`use "signedin fetch" or "signedin token", or the format playwright or json, which hold web storage`)
+			WithHint(`use "signedin fetch" or "signedin token", or export its web storage as playwright or json`)
 	}
 	return "", session.Errorf(session.ErrNotFound, "none of the session's cookies is sent to %s", u.Redacted()).
 		WithHint("give --for another address; the format json shows each cookie's domain and path")

@@ -71,7 +71,7 @@ func (col *collector) readOwnStorage(in *jsonStream) error {
 		decodeErr := json.Unmarshal(value, &plain[0])
 		storage, err := session.StorageOf(plain)
 		if decodeErr != nil || err != nil {
-			col.warn(place{"storage item", n}, "its area is not local, session or memory, or a field has the wrong form")
+			col.warn(place{"storage item", n}, "its area is not local, session or memory, or it has the wrong form")
 			return
 		}
 		col.shelf.dropped += len(plain) - storage.Len()

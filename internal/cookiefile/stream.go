@@ -27,7 +27,8 @@ type jsonStream struct {
 // newJSONStream reads source, which begins on that line of the input.
 func newJSONStream(source io.Reader, line int) *jsonStream {
 	s := &jsonStream{source: source, line: line}
-	s.Decoder = jsontext.NewDecoder(readerFunc(s.feed), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	s.Decoder = jsontext.NewDecoder(readerFunc(s.feed),
+		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	return s
 }
 

@@ -88,6 +88,12 @@ func IsOneOf(name, words string) bool {
 	return name != "" && strings.Contains(" "+words+" ", " "+name+" ")
 }
 
+// IsTokenName reports whether a header, cookie or field is named like a token or a key.
+func IsTokenName(name string) bool {
+	return IsOneOf(name, "sid xsid key xkey") ||
+		Mentions(name, "auth token session jwt bearer secret ticket credential apikey accesskey")
+}
+
 // IsCSRFName reports whether a header, cookie or field is named like a token against forged requests.
 func IsCSRFName(name string) bool {
 	if Mentions(name, "crumb") {

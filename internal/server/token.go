@@ -69,7 +69,7 @@ func (want selection) export(format string, s *session.Session, now time.Time) (
 // checkExport refuses a query that no session could answer, so that it costs no wait.
 func (want selection) checkExport(format string) error {
 	if want.target != "" && format != "header" {
-		return session.Errorf(session.ErrBadRequest, `"for" goes only with the header format, since the others hold every cookie`)
+		return session.Errorf(session.ErrBadRequest, `"for" goes only with the header format`)
 	}
 	if format == "" {
 		return nil

@@ -13,12 +13,7 @@ func isNonceName(name string) bool { return strings.HasSuffix(page.Letters(name)
 // guardsWrites reports whether a header is named like one that a site asks of writes alone.
 func guardsWrites(name string) bool { return page.IsCSRFName(name) || isNonceName(name) }
 
-func isCredentialName(name string) bool {
-	if guardsWrites(name) || page.IsOneOf(name, "sid xsid key xkey") {
-		return true
-	}
-	return page.Mentions(name, "auth token session jwt bearer secret ticket credential apikey accesskey")
-}
+func isCredentialName(name string) bool { return guardsWrites(name) || page.IsTokenName(name) }
 
 // isIgnored reports whether a header belongs to the browser, to one request, or to the site's monitoring.
 func isIgnored(name string) bool {

@@ -169,3 +169,15 @@ func TestFetchAcrossOrigins(t *testing.T) {
 	d.Run("fetch", "notes", "/loop", "-L").Fails(1, "more than 20 times")
 	d.Run("fetch", "notes", outside.URL).Fails(2, "the only origins", api.URL)
 }
+
+func TestFetchNeverPassesOnALoginPage(t *testing.T) {
+	t.Parallel()
+	mux, _, d := plainSite(t, "login_url = '/login'")
+	mux.HandleFunc("/login", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Sign in") })
+	mux.Handle("/private", http.RedirectHandler("/login", http.StatusSeeOther))
+	for _, args := range [][]string{{"-L"}, {"-L", "-d", "a=1"}} {
+		got := d.Run(append([]string{"fetch", "notes", "/private"}, args...)...)
+		got.Fails(1, "notes: ", "login page")
+		rig.Equal(t, "output", got.Stdout, "")
+	}
+}
