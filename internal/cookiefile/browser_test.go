@@ -15,18 +15,14 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// runPlaywright runs one of the scripts in testdata/readers, and returns what it printed.
-func runPlaywright(t *testing.T, script string, args ...string) string {
+// runPlaywright runs one of the scripts in testdata/readers.
+func runPlaywright(t *testing.T, script string, args ...string) {
 	t.Helper()
 	cmd := testsite.Node(t, "testdata/readers", script, append([]string{testsite.NeedBrowser(t)}, args...)...)
 	cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, &stderr)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
-	return string(out)
 }
 
 func servePage(t *testing.T, script string, cookies ...string) string {

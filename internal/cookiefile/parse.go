@@ -132,7 +132,7 @@ func limited(r io.Reader) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := r.Read(p)
 		size += int64(n)
-		if err != nil && err != io.EOF { //nolint:errorlint // a Reader's end is exactly io.EOF
+		if err != nil && !errors.Is(err, io.EOF) {
 			return n, unreadable(err)
 		}
 		return n, cmp.Or(CheckSize(size), err)

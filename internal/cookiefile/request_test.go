@@ -146,7 +146,7 @@ func TestClippingKeepsJSONValid(t *testing.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("au\"\\\n\x00<"))).Draw(t, "text")
 		room := rapid.IntRange(0, 8).Draw(t, "room")
 		c := clipper{inString: true, length: maxString - room}
-		rest := append(must(json.Marshal(text))[1:], `,"next"]`...)
+		rest := []byte(string(must(json.Marshal(text))[1:]) + `,"next"]`)
 		var got []string
 		err := json.Unmarshal(append([]byte(`["`), rest[:c.clip(rest)]...), &got)
 		if err != nil || got[0] != text[:min(room, len(text))] || got[1] != "next" {
