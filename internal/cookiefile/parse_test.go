@@ -333,7 +333,6 @@ func fuzzFrom(f *testing.F, formats ...string) {
 func FuzzNetscape(f *testing.F) { fuzzFrom(f, "netscape") }
 func FuzzHeader(f *testing.F)   { fuzzFrom(f, "header") }
 func FuzzFetch(f *testing.F)    { fuzzFrom(f, "fetch") }
-func FuzzHAR(f *testing.F)      { fuzzFrom(f, "har") }
 func FuzzCurl(f *testing.F)     { fuzzFrom(f, "curl") }
 
 func FuzzJSON(f *testing.F) {
@@ -342,4 +341,9 @@ func FuzzJSON(f *testing.F) {
 	f.Add(txt(`{"origins":[{"origin":"https://@","localStorage":[{"name":"a","value":"1"}]}]}`))
 	f.Add(txt(`{"storage":[{"origin":"https://@","area":"memory","key":"a","value":"1"}]}`))
 	fuzzFrom(f, "playwright", "cookie-editor", "json")
+}
+
+func FuzzHAR(f *testing.F) {
+	f.Add(har([]string{notes, "Cookie: a=1", "X-Token: 1", "Set-Cookie: a=2; Path=/x"}, []string{notes + "/x", "Cookie: a=3"}))
+	fuzzFrom(f)
 }

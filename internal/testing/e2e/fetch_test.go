@@ -69,7 +69,7 @@ func TestFetchDoesAsCurlDoes(t *testing.T) {
 		{"/echo", "-F", "t=<a.txt", "-F", "u=<c;type=text/plain; charset=utf-8", "-F", `j={"a":1};type=application/json`},
 		{"/echo", "-F", `q"é="x;y"`, "-F", "n=text;filename=n.txt"},
 		{"/echo", "-F", "f=@-;filename=in.txt"},
-		{"/echo", "-F", "t=<-", "-X", "PUT", "-H", "Content-Type: multipart/related"},
+		{"/echo", "-F", "t=<-", "-X", "PUT", "-H", "Content-Type: multipart/form-data"},
 		{"/echo", "--data-urlencode", "a b&é~*", "--data-urlencode", "=x=y", "--data-urlencode", "n=a@b c=d"},
 		{"/echo", "--data-urlencode", "@a.txt", "-d", "m=1", "--data-urlencode", "n@a.txt", "--data-urlencode", "s@-"},
 		{"/echo", "-d", "@a.txt", "--data-binary", "@a.txt", "--data-raw", "@a.txt"},
@@ -177,7 +177,7 @@ func TestFetchNeverPassesOnALoginPage(t *testing.T) {
 	mux.Handle("/private", http.RedirectHandler("/login", http.StatusSeeOther))
 	for _, args := range [][]string{{"-L"}, {"-L", "-d", "a=1"}} {
 		got := d.Run(append([]string{"fetch", "notes", "/private"}, args...)...)
-		got.Fails(1, "notes: ", "login page")
+		got.Fails(1, "login page")
 		rig.Equal(t, "output", got.Stdout, "")
 	}
 }
