@@ -120,7 +120,7 @@ func (d *driver) leadsOnward(r chrome.Response) bool {
 		return false
 	}
 	to, err := from.Parse(r.Header.Get("Location"))
-	if err != nil || to.Path == from.Path || routeOf(to) == d.entry.route {
+	if err != nil || to.Path == from.Path || routeOf(to) == d.entry.page.route() {
 		return false
 	}
 	return !saysSignIn.MatchString(to.RequestURI())

@@ -86,9 +86,14 @@ func (d *driver) hasArrived(fresh bool) bool {
 	if want.Page == "" {
 		return d.survey.PasswordSent && d.view.Interlude.Kind == ""
 	}
-	named := d.view.top.title != "" || d.view.Parsed
-	return fresh && named && d.showsMembersPage() && d.pageMark() == want.Page
+	// Where every page has the same title, only its body tells it from another.
+	hasOwnTitle := d.view.top.title != "" && d.view.top.title != d.entry.page.title
+	recognisable := hasOwnTitle || !d.view.Blank || d.isStatic()
+	return fresh && recognisable && d.showsMembersPage() && d.pageMark() == want.Page
 }
+
+// isStatic reports whether nothing is left that could add to the page.
+func (d *driver) isStatic() bool { return d.view.Parsed && !d.view.Scripted }
 
 func (d *driver) hasMade(calls []string) bool {
 	if len(calls) == 0 {

@@ -87,6 +87,9 @@ func (d *driver) answerQuestion(ctx context.Context) *site.Failure {
 		return nil
 	case v.Interlude.Kind == askChoice && v.Interlude.Choice == "":
 		return d.noChoice(v.Interlude.Labels)
+	case isRepeat && v.Interlude.Kind == askOffer:
+		d.survey.OffersStay = true // It is only a part of the page, then.
+		return nil
 	case b.answers[question] >= maxAnswers:
 		return site.Failf(session.CauseNotSignedIn, "the page %s comes back each time it is answered%s",
 			d.place(v.address()), d.quote(v.Message))

@@ -12,6 +12,9 @@ func (d *driver) showsCodeForm() bool {
 	if d.view.Step != stepCode {
 		return false
 	}
+	if d.isAtProvider() && d.Code != nil && !d.survey.UserSent {
+		return true // It remembers the password, and wants only the second factor.
+	}
 	// A member's page may have a box for some other code, so the judge speaks first.
 	return d.survey.PasswordSent && !d.awaitsVerdict()
 }
@@ -58,6 +61,7 @@ func (d *driver) enterCode(ctx context.Context) *site.Failure {
 		return d.fetchCode(ctx) // That may take long, so the page is looked at again.
 	}
 	d.entry = entryFor(d.view)
+	d.survey.PasswordSent = true       // The steps that follow are the same if none was asked for.
 	d.do(ctx, d.view.frame, "prepare") // This comes first, as the last digit may send the form.
 	if f := d.expectAnswer(ctx); f != nil {
 		return f

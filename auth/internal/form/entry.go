@@ -23,7 +23,7 @@ const (
 type entry struct {
 	frame  chrome.Frame
 	origin string
-	route  string // of the tab
+	page   document
 	step   step
 
 	fills    int
@@ -38,7 +38,7 @@ type entry struct {
 }
 
 func entryFor(v view) entry {
-	return entry{frame: v.frame, origin: v.Origin, route: v.top.route(), step: v.Step}
+	return entry{frame: v.frame, origin: v.Origin, page: v.top, step: v.Step}
 }
 
 func (e *entry) isFor(v view) bool { return e.step != "" && e.frame == v.frame && e.step == v.Step }

@@ -59,7 +59,7 @@ func (d *driver) mayLearnAtLast(changed bool) bool {
 	case d.entry.isFor(v): // Some pages sign in by a call, and stay as they are.
 		return true
 	}
-	return !v.top.foreign && !v.LogInPage && d.entry.route != v.top.route() && v.Step != stepCode
+	return !v.top.foreign && !v.LogInPage && d.entry.page.route() != v.top.route() && v.Step != stepCode
 }
 
 // success is the outcome of an attempt that ended with a session.

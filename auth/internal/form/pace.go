@@ -42,7 +42,9 @@ func (d *driver) isBusy(gap time.Duration) bool {
 
 // awaitsAnswer reports whether the form has been sent, and the site has not answered.
 func (d *driver) awaitsAnswer() bool {
-	return d.status.Posting && d.entry.submitted() && !d.answer.came
+	// A page that hashes the password gets no answer that can be told, and the next may post for ever.
+	samePage := d.entry.page.frame == d.view.top.frame && d.entry.page.route() == d.view.top.route()
+	return d.status.Posting && d.entry.submitted() && !d.answer.came && samePage
 }
 
 // calmFor reports whether the page has stood still for span.
@@ -67,7 +69,7 @@ func (d *driver) atRest() bool {
 		return here >= 2*longCalm
 	case here >= restPatience:
 		return true
-	case d.view.Blank:
+	case d.view.Blank && d.view.Scripted:
 		return d.calmFor(calm)
 	}
 	return time.Since(d.pace.moved) >= restGap && !d.isBusy(restGap)

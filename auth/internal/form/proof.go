@@ -3,6 +3,7 @@ package form
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -127,8 +128,15 @@ func (d *driver) showsMembersPage() bool {
 	case v.Interlude.Kind != "", d.asksToSignIn(), isChallenge(d.status.Page):
 		return false
 	case v.Step == stepCode:
-		return d.entry.step == stepCode && !d.entry.isFor(v) && d.entry.route != v.top.route()
-	case d.survey.PasswordSent, v.LogOut:
+		return d.entry.step == stepCode && !d.entry.isFor(v) && d.entry.page.route() != v.top.route()
+	case d.survey.PasswordSent:
+		return !saysWrongSecret.MatchString(d.message())
+	case v.LogOut:
+		return true
+	}
+	// A member's page may have a button that only looks like a way in, so a cheap check comes before any click.
+	isLoginPage := v.LogInPage || v.HasPassword || d.status.Page.Status >= http.StatusBadRequest
+	if d.recipeFits() && d.search.clicks == 0 && !isLoginPage {
 		return true
 	}
 	_, invites := d.nextOpener(isSure)

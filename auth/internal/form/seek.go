@@ -120,17 +120,13 @@ func (d *driver) seek(ctx context.Context) *site.Failure {
 		return nil
 	}
 
-	isAway := d.isAway()
 	switch {
-	case isAway && d.search.passedForm != nil:
-		d.open(ctx, d.search.passedForm)
-		d.search.passedForm = nil
-	case isAway:
-		return d.foreignOrigin(v.Origin)
+	case d.isAway():
+		return d.turnBack(ctx, v.Origin)
 	case d.survey.UserSent:
 		return d.noPasswordStep()
 	case v.Step == stepCode && d.search.metProvider:
-		return site.Failf(session.CauseSecondFactor, "the provider asks for a one-time code, and for no password")
+		return site.Failf(session.CauseSecondFactor, "the provider asks for a one-time code")
 	case !d.search.retried && d.search.clicks > 0 && d.search.clicked == v.frame:
 		// The click may have come before the script that handles it.
 		d.search.retried = true
@@ -162,7 +158,7 @@ func (d *driver) patienceForForm() time.Duration {
 		return shortCalm
 	case v.foreign && v.Step != "", d.status.Page.Status >= http.StatusBadRequest:
 		return calm
-	case d.survey.UserSent && v.Step == stepCode:
+	case v.Step == stepCode && d.survey.UserSent, v.Step == stepCode && d.isAtProvider():
 		return calm
 	case v.Blank:
 		return 2 * longCalm

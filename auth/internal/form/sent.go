@@ -84,7 +84,7 @@ func (d *driver) asksToSignIn() bool {
 		return v.Sure && !v.LogOut
 	case v.Step != stepPassword:
 		return false
-	case d.entry.step != "" && d.entry.route == v.top.route():
+	case d.entry.step != "" && d.entry.page.route() == v.top.route():
 		return d.entry.isFor(v) || !v.LogOut
 	case v.LogOut:
 		return false

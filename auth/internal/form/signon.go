@@ -83,6 +83,16 @@ func (d *driver) noProvider(labels []string) *site.Failure {
 	return f
 }
 
+// turnBack leaves an origin that is not listed for the form that was passed over, if there was one.
+func (d *driver) turnBack(ctx context.Context, origin string) *site.Failure {
+	if d.search.passedForm == nil {
+		return d.foreignOrigin(origin)
+	}
+	d.open(ctx, d.search.passedForm)
+	d.search.passedForm = nil
+	return nil
+}
+
 // foreignOrigin names the line that would allow the origin.
 func (d *driver) foreignOrigin(origin string) *site.Failure {
 	if origin == "null" {

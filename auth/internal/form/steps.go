@@ -116,12 +116,12 @@ func (d *driver) stopAtHumanCheck(context.Context) *site.Failure { return humanC
 // showsOutage leaves out the page that answers a password with 500, which may be a refusal.
 func (d *driver) showsOutage() bool { return isOutage(d.status.Page) && d.answer.fault == nil }
 
-func (d *driver) stopAtOutage(context.Context) *site.Failure {
+func (d *driver) stopAtOutage(ctx context.Context) *site.Failure {
 	if !d.calmFor(shortCalm) { // A challenge may come with any status.
 		return nil
 	}
 	if at := d.lastAddress(); at != nil && !d.Site.MayTypeAt(at) {
-		return d.foreignOrigin(session.Origin(at))
+		return d.turnBack(ctx, session.Origin(at))
 	}
 	return d.outage(d.status.Page, d.survey.PasswordSent)
 }

@@ -59,6 +59,7 @@ type survey struct {
 	SignedOn     bool `json:"signedOn"` // a provider's button has been pressed
 	UserSent     bool `json:"userSent"`
 	PasswordSent bool `json:"passwordSent"`
+	OffersStay   bool `json:"offersStay"` // declining did not make an offer go away
 	CodeOwed     bool `json:"codeOwed"`
 }
 
@@ -94,7 +95,8 @@ type view struct {
 	Openers     []opener `json:"openers"`
 
 	Title       string    `json:"title"`
-	Message     string    `json:"message"`     // the page's error text
+	Message     string    `json:"message"` // the page's error text
+	Scripted    bool      `json:"scripted"`
 	LogOut      bool      `json:"logOut"`      // it offers to sign out
 	Closed      bool      `json:"closed"`      // it is a notice of maintenance
 	HasPassword bool      `json:"hasPassword"` // it has a password field, shown or not

@@ -28,7 +28,8 @@ class Scene {
     this.boxes = checkboxesIn(page, root);
     this.inside = page.elements.filter(inside);
     const sentences = this.inside.filter((e) => ownTextOf(e) && !closest(e, "a, button")).slice(0, 80).filter((e) => isShown(e));
-    this.text = plain(sentences.map((e) => ownTextOf(e).slice(0, 300)).join(" "));
+    this.sentences = sentences.map((e) => plain(ownTextOf(e).slice(0, 300)));
+    this.text = this.sentences.join(" ");
     const [first = "", second = ""] = headingsOf(page, root);
     // Below "Dashboard", a second heading is only one of the page's parts.
     this.isHome = says.home(first);
@@ -54,7 +55,7 @@ const isRefusal = (label) => says.no(label) || says.decline(label) || says.logOu
 function asksForNewPassword(scene) {
   const { passwords, fields } = scene;
   const isAboutChange = (text) => says.password(text) && (says.change(text) || says.expired(text));
-  const expired = says.password(scene.text) && says.expired(scene.text);
+  const expired = scene.sentences.some((text) => says.password(text) && says.expired(text) && !/session/.test(text));
   const kind = expired ? "expired" : "newPassword";
   if (!passwords.length) {
     const orders = scene.insists || says.expired(scene.heading);
@@ -81,11 +82,14 @@ function asksToEnrol(scene) {
 function asksForTerms(scene, isConsent) {
   if (scene.fields.length) return undefined;
   const ticks = scene.boxes.some((box) => !isTicked(box) && says.terms(checkboxMeaning(box)));
-  const agrees = scene.button((label) => says.agree(label));
+  const agrees = scene.button((label) => says.agree(label) && !/invit|request/.test(label));
   const goesOn = agrees ?? scene.button((label) => says.next(label) || says.verify(label));
-  if (ticks || (says.terms(scene.heading) && goesOn && !/cookie/.test(scene.heading))) return { kind: "terms" };
-  const agreesToTerms = agrees && says.terms(`${scene.text} ${scene.buttons.map(labelOf).join(" ")}`);
-  return agreesToTerms && !isConsent && !/cookie/.test(scene.text) ? { kind: "terms" } : undefined;
+  const isCookieNotice = /cookie/.test(scene.text) && !/terms/.test(scene.heading);
+  const links = scene.isHome ? "" : scene.buttons.map(labelOf).join(" ");
+  const byHeading = goesOn && says.terms(scene.heading);
+  const byText = agrees && !isConsent && says.terms(`${scene.text} ${links}`);
+  const asks = (byHeading || byText) && !isCookieNotice;
+  return ticks || asks ? { kind: "terms" } : undefined;
 }
 
 function asksToStay(scene) {
@@ -101,7 +105,8 @@ function asksForConsent(scene) {
   return isAboutAccess || /consent/.test(routeOf(location)) ? pressing("consent", allow) : undefined;
 }
 
-function makesOffer(scene, { passwordSent }) {
+function makesOffer(scene, { passwordSent, offersStay }) {
+  if (offersStay) return undefined;
   const later = scene.button(isPostponement);
   const isOffer = says.offer(scene.heading) || says.factor(scene.heading) || says.setUp(scene.heading);
   const isAllThereIs = passwordSent && !scene.isHome && scene.buttons.length <= 3 && !scene.fields.length;
@@ -169,7 +174,8 @@ function findInterlude(page, form, request) {
   const consent = request.providers.includes(self.origin) ? asksForConsent(scene) : undefined;
   const decision = asksForNewPassword(scene) ?? asksToEnrol(scene) ?? asksForTerms(scene, Boolean(consent));
   // What can be put off is only an offer. Terms are never answered, not even with a no.
-  if (decision) return (decision.kind !== "terms" && pressing("offer", scene.button(isPostponement))) || decision;
+  const mayPutOff = decision?.kind !== "terms" && !request.offersStay;
+  if (decision) return (mayPutOff && pressing("offer", scene.button(isPostponement))) || decision;
   if (form?.step === "password" || form?.step === "code") return undefined;
   return asksToStay(scene) ?? consent ?? makesOffer(scene, request);
 }

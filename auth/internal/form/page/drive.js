@@ -40,6 +40,7 @@ function survey(request) {
     blank: !page.buttons.length && !page.fields.length && textOf(document.body).length < 40,
     logInPage: says.logIn(routeOf(location)),
     title: document.title,
+    scripted: document.scripts.length > 0,
     message: errorText(page),
     logOut: offersLogOut(page),
     closed: page.buttons.length < 6 && says.closed(plain(textOf(document.body, 400))),

@@ -132,7 +132,7 @@ const says = {
     akzeptieren, ja, autoris*, autoriz*, accepter, permitir, aceptar, toestaan, разрешить, 許可, 同意, 允许, 授权`),
   choose: words(`choose, select, pick, which, wähle*, auswählen, choisi*, sélection*, elige, elegir, seleccion*, escolh*, scegli, kies,
     выбер, 選択, 选择`),
-  choosable: words(`account*, workspace*, organization*, organisation*, org, tenant*, team*, company, profile, project, konto,
+  choosable: words(`account*, workspace*, organization*, organisation*, org, tenant*, team*, company, konto,
     arbeitsbereich, compte, espace, cuenta, conta, organiza*, аккаунт, アカウント, 帐户, 账号`),
   another: words(`another, different, other account, add account, add an account, anderes, autre, otra, outra, друг`),
   notAnEntry: words(`create, new, add, remove, forget, join, cancel, back, close, manage`),
