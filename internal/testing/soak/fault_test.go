@@ -98,7 +98,7 @@ func TestDamagedStore(t *testing.T) {
 		home.Write(storePath(home), string(bad))
 		d := home.Launch(home.Command("signedin", "serve"))
 		rig.Eventually(t, "it starts or refuses", func() bool { return d.HasEnded() || d.Get("/healthz").Status == http.StatusOK })
-		if !d.HasEnded() { // the damage was to pages that are not in use
+		if !d.HasEnded() { // the damage was to pages that are not in use, or to one meta page
 			rig.Equal(t, "token", d.OK("token", "notes"), token)
 			d.Stop()
 			continue
