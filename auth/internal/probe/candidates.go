@@ -161,7 +161,11 @@ func hasFetchedHeader(s site.Subject, x sight.Exchange) bool {
 func accountLinks(s site.Subject, page *reading) []candidate {
 	var found []candidate
 	for _, l := range page.links {
-		c := pageCandidate(l.url)
+		u, err := page.URL.Parse(l.address)
+		if err != nil {
+			continue
+		}
+		c := pageCandidate(u)
 		isAccount := accountName().MatchString(squeeze(l.label)) || anyPart(c.url, accountName().MatchString)
 		isKnown := slices.ContainsFunc(found, func(old candidate) bool { return old.key() == c.key() })
 		isSafe := isHarmless(s, c.url) && !asksToSignIn(s.Site, c.url) && !signOutLabel().MatchString(l.label)

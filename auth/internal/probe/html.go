@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -18,7 +17,7 @@ const (
 	maxLinks = 500
 	maxLabel = 40
 	// maxGreeted is how much of a page's text is searched for a greeting.
-	maxGreeted = 16 << 10
+	maxGreeted = 4 << 10
 )
 
 // pageReader goes through a page once. It builds no tree, so nesting costs nothing.
@@ -29,7 +28,7 @@ type pageReader struct {
 	tag  string // the last that was opened, until one is closed
 	// control is set inside a link or a button, and href inside a link.
 	control bool
-	href    *url.URL
+	href    string
 	// inert counts the templates around, whose content is not shown.
 	inert int
 }
@@ -80,7 +79,8 @@ func (p *pageReader) open(t html.Token) {
 	}
 	switch t.Data {
 	case "a":
-		p.control, p.href = true, p.target(attr(t, "href"))
+		p.control, p.href = true, strings.TrimSpace(attr(t, "href"))
+		p.target(p.href)
 		p.label(attr(t, "title"))
 		p.label(attr(t, "aria-label"))
 		p.markIf(site.MarkSignOut, signOutName().MatchString(squeeze(attr(t, "id"))))
@@ -100,16 +100,22 @@ func (p *pageReader) open(t html.Token) {
 }
 
 // target marks what a link or a form leads to.
-func (p *pageReader) target(address string) *url.URL {
+func (p *pageReader) target(address string) {
+	// A page may have thousands of links and is read every second, so most are passed over unparsed.
+	lower := strings.ToLower(address)
+	mentions := func(stem string) bool { return strings.Contains(lower, stem) }
+	if !slices.ContainsFunc([]string{"log", "sign", "session", "abmelden"}, mentions) || address[0] == '#' {
+		return
+	}
 	u, err := p.URL.Parse(strings.TrimSpace(address))
-	if err != nil || address == "" || address[0] == '#' {
-		return nil
+	if err != nil || u.Hostname() != p.URL.Hostname() {
+		return
 	}
-	if u.Hostname() == p.URL.Hostname() {
-		p.markIf(site.MarkSignOut, isSignOut(u))
-		p.markIf(site.MarkSignIn, isNamedLikeLogin(u) && !isSignOut(u))
+	if isSignOut(u) {
+		p.marks[site.MarkSignOut] = true
+	} else if isNamedLikeLogin(u) {
+		p.marks[site.MarkSignIn] = true
 	}
-	return u
 }
 
 func (p *pageReader) input(t html.Token) {
@@ -144,7 +150,7 @@ func (p *pageReader) close(tag string) {
 	case "template":
 		p.inert = max(0, p.inert-1)
 	case "a", "button":
-		p.control, p.href = false, nil
+		p.control, p.href = false, ""
 	}
 }
 
@@ -181,8 +187,8 @@ func (p *pageReader) script(text string) {
 			p.markIf(site.MarkUser, strings.Contains(lower, after+p.user+quote))
 		}
 	}
-	if p.greeted == "" {
-		if found := scriptedName().FindStringSubmatch(text[:min(len(text), maxGreeted)]); found != nil {
+	if head := text[:min(len(text), maxGreeted)]; p.greeted == "" && strings.Contains(strings.ToLower(head), "user") {
+		if found := scriptedName().FindStringSubmatch(head); found != nil {
 			p.greeted = found[1]
 		}
 	}
@@ -194,7 +200,7 @@ func (p *pageReader) label(text string) {
 	}
 	p.markIf(site.MarkSignOut, signOutLabel().MatchString(text))
 	p.markIf(site.MarkSignIn, signInLabel().MatchString(text))
-	if p.href != nil && len(p.links) < maxLinks {
+	if p.href != "" && len(p.links) < maxLinks {
 		p.links = append(p.links, link{p.href, text})
 	}
 }

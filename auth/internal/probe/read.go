@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/visit"
@@ -48,8 +47,8 @@ type reading struct {
 
 // link is a plain link on a page.
 type link struct {
-	url   *url.URL
-	label string
+	address string
+	label   string
 }
 
 func read(s *site.Site, a visit.Answer) *reading {

@@ -90,12 +90,12 @@ func looksRandom(text string) bool { return page.LooksRandom(text) }
 // hasName reports whether text has name as a whole word, and not as a part of an address or a longer name.
 // Both are in lower case.
 func hasName(text, name string) bool {
-	if name == "" {
+	if name == "" || !strings.Contains(text, name) {
 		return false
 	}
 	joins := func(r rune) bool { return isWordRune(r) || strings.ContainsRune("_-@.+", r) }
 	if strings.ContainsFunc(name, func(r rune) bool { return !joins(r) }) {
-		return strings.Contains(text, name)
+		return true
 	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !joins(r) }) {
 		if strings.Trim(word, ".@-") == name {
