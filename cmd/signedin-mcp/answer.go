@@ -160,7 +160,8 @@ func (a *answer) page(number int) (string, error) {
 	lines := slices.Clone(a.head)
 	switch {
 	case number < count:
-		lines = append(lines, fmt.Sprintf("Page %d of %d. For more, fetch again with page %d.", number, count, number+1))
+		lines = append(lines,
+			fmt.Sprintf("Page %d of %d. For more, fetch again with page %d.", number, count, number+1))
 	case count > 1:
 		lines = append(lines, fmt.Sprintf("Page %d of %d.", number, count))
 	}

@@ -23,12 +23,12 @@ const (
 // call is one request of the agent's.
 type call struct {
 	Site        string `json:"site" jsonschema:"the site's name"`
-	Path        string `json:"path" jsonschema:"a path with any query, such as /api/notes?limit=5, or a whole URL on the site"`
+	Path        string `json:"path" jsonschema:"such as /api/notes?limit=5, or a whole URL on the site"`
 	Method      string `json:"method,omitempty" jsonschema:"GET by default"`
 	Body        string `json:"body,omitempty" jsonschema:"the request's body, as JSON text or a URL-encoded form"`
 	ContentType string `json:"content_type,omitempty" jsonschema:"the body's type, if it is neither of those"`
 	Raw         bool   `json:"raw,omitempty" jsonschema:"return HTML as its source"`
-	Page        int    `json:"page,omitempty" jsonschema:"which page of a long answer, from 1; keep the other arguments the same"`
+	Page        int    `json:"page,omitempty" jsonschema:"a later page of the answer to these same arguments"`
 }
 
 func (c call) isRead() bool { return c.Method == http.MethodGet || c.Method == http.MethodHead }
@@ -96,7 +96,7 @@ func (t *tools) request(ctx context.Context, c call) (*answer, error) {
 		return nil, err
 	}
 	var notes []string
-	for hops := 0; hops < maxRedirects; hops++ {
+	for hops := range maxRedirects {
 		next := redirected(ctx, resp)
 		if next == nil {
 			break
@@ -108,7 +108,8 @@ func (t *tools) request(ctx context.Context, c call) (*answer, error) {
 			break
 		}
 		if hops == 0 {
-			notes = append(notes, fmt.Sprintf("The %s was answered with a %d redirect, which led here.", c.Method, resp.StatusCode))
+			notes = append(notes,
+				fmt.Sprintf("The %s was answered with a %d redirect, which led here.", c.Method, resp.StatusCode))
 		}
 		_ = resp.Body.Close()
 		resp = followed

@@ -68,13 +68,15 @@ The signedin daemon makes each request, enforces the limits, and records it for
 				return err
 			}
 			names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(sites, moreSites))))
-			use(newServer(client.New(), names, client.Limits{ReadOnly: limits.ReadOnly, Paths: limits.Paths, Via: "mcp"}))
+			asked := client.Limits{ReadOnly: limits.ReadOnly, Paths: limits.Paths, Via: "mcp"}
+			use(newServer(client.New(), names, asked))
 			return nil
 		},
 	}
 	cmd.CompletionOptions.DisableDefaultCmd = true
 	cmd.Flags().StringSliceVar(&sites, "site", nil, "serve the site `NAME`; can be repeated")
-	cmd.Flags().StringArrayVar(&paths, "path", nil, "allow only the paths under `PREFIX`, on each site; can be repeated")
+	cmd.Flags().StringArrayVar(&paths, "path", nil,
+		"allow only the paths under `PREFIX`, on each site; can be repeated")
 	cmd.Flags().BoolVar(&allowWrites, "allow-writes", false, "allow methods other than GET and HEAD")
 	return cmd
 }

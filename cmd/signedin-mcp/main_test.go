@@ -51,7 +51,8 @@ func TestHTMLBecomesReadableText(t *testing.T) {
 		<input type=checkbox name=ok checked><button>Save</button></form>`, pageURL, true)
 	want := "Title: Notes\n\n## My notes\n\n- [Next one](/notes/2?x=1)\n- [Other](https://other.test/), go\n\n" +
 		"| Name | Size\n| a & b | 3\n\n```\nx\n  y\n```\n{form POST /notes/1}\n" +
-		`{hidden csrf="t"} Mail {text mail="a@b"} {password pw} {select n="Two" (1: One; Two)} {checkbox ok checked} {button Save}`
+		`{hidden csrf="t"} Mail {text mail="a@b"} {password pw} ` +
+		`{select n="Two" (1: One; Two)} {checkbox ok checked} {button Save}`
 	if got != want || err != nil {
 		t.Errorf("got (%v)\n%s\nwant\n%s", err, got, want)
 	}

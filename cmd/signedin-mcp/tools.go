@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -34,7 +33,8 @@ func newServer(daemon *client.Client, names []string, limits client.Limits) *mcp
 		Name:        "sites",
 		Description: "List the user's web apps that fetch can reach, with the address and the state of each.",
 		Annotations: &mcp.ToolAnnotations{
-			Title: "List sites", ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false),
+			Title: "List sites", ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false),
+			OpenWorldHint: new(false),
 		},
 	}, t.sites)
 	mcp.AddTool(server, &mcp.Tool{
@@ -115,7 +115,7 @@ func forAgent(err error) error {
 		return fmt.Errorf("%s\nA person is needed. Ask the user to do this in a terminal, and then try again: %s",
 			e.Message, cmp.Or(e.Hint, `run "signedin status"`))
 	case session.ErrForbidden:
-		return errors.New("Refused: " + e.Message + "\nOnly the user can change what is allowed, so do not try another way.")
+		return fmt.Errorf("refused: %s\nOnly the user can change what is allowed, so do not try another way", e.Message)
 	}
 	if e.Hint != "" {
 		return fmt.Errorf("%s\nHint: %s", e.Message, e.Hint)

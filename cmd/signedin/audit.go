@@ -84,7 +84,8 @@ func printAudit(array io.Reader) error {
 		var e api.AuditEntry
 		err = entries.Decode(&e)
 		if err == nil {
-			fmt.Fprintf(out, row, e.Time.Local().Format(time.DateTime), site.Printable(e.Site), site.Printable(borrower(e.Use)),
+			fmt.Fprintf(out, row, e.Time.Local().Format(time.DateTime), site.Printable(e.Site),
+				site.Printable(borrower(e.Use)),
 				fmt.Sprint(e.Status, " ", e.Error), site.Printable(borrowed(e.Use)))
 		}
 	}

@@ -47,8 +47,10 @@ serves the grant on a socket of its own, which needs no key. The scopes:
 	}
 	cmd.Flags().StringVar(&ask.Site, "site", "", "the `SITE` that it opens")
 	cmd.Flags().StringVar((*string)(&ask.Scope), "scope", "", "its `SCOPE`: proxy, token, chat or metrics")
-	cmd.Flags().StringVar(&ask.TTL, "ttl", "", "how long it lasts, as a `DURATION` such as 720h (default: until revoked)")
-	cmd.Flags().StringVar(&ask.Socket, "socket", "", "serve it on a socket at `FILE`, whose folder a container can mount")
+	cmd.Flags().StringVar(&ask.TTL, "ttl", "",
+		"how long it lasts, as a `DURATION` such as 720h (default: until revoked)")
+	cmd.Flags().StringVar(&ask.Socket, "socket", "",
+		"serve it on a socket at `FILE`, whose folder a container can mount")
 	limitFlags(cmd, &ask.ReadOnly, &ask.Paths)
 	completeFlag(cmd, "scope", "proxy", "token", "chat", "metrics")
 	completeSiteFlag(cmd)
@@ -105,7 +107,8 @@ func isSocket(path string) bool {
 func warnOfNeighbours(folder string, health api.Health) {
 	for _, private := range []string{health.Socket, health.StateDir, health.SitesDir, health.KeyFile} {
 		if relative, err := filepath.Rel(folder, private); err == nil && filepath.IsLocal(relative) {
-			note("do not mount %s in a container, since it holds %s too; give the socket a folder of its own", folder, private)
+			note("do not mount %s in a container, since it holds %s too; give the socket a folder of its own", folder,
+				private)
 			return
 		}
 	}

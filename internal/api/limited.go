@@ -36,7 +36,8 @@ func ParseScope(header string) (Scope, error) {
 		values.Del(known)
 	}
 	if err != nil || len(values) > 0 {
-		return Scope{}, session.Errorf(session.ErrBadRequest, "%s takes only read_only, path and via, as a query", ScopeHeader)
+		return Scope{},
+			session.Errorf(session.ErrBadRequest, "%s takes only read_only, path and via, as a query", ScopeHeader)
 	}
 	return s, nil
 }

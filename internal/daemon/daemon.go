@@ -125,7 +125,9 @@ func Serve(ctx context.Context, o Options) error {
 	debug.FreeOSMemory() // reading the store left as much garbage as it holds
 
 	listeners := []*server.Listener{{Listener: unix, Admit: socket.SameUser, Handler: routes.ServeSocket}}
-	attrs := []slog.Attr{slog.String("version", version.Number), slog.Int("sites", loaded.Sites), slog.String("socket", health.Socket)}
+	attrs := []slog.Attr{
+		slog.String("version", version.Number), slog.Int("sites", loaded.Sites), slog.String("socket", health.Socket),
+	}
 	if tcp != nil {
 		listeners = append(listeners, &server.Listener{Listener: tcp, Handler: routes.ServeTCP})
 		attrs = append(attrs, slog.String("listen", health.Listen))

@@ -112,7 +112,8 @@ func (l *Listener) Accept() (net.Conn, error) {
 		case err != nil:
 			return nil, err
 		case l.Admit != nil && !l.Admit(conn):
-			refuse(conn, http.StatusForbidden, session.ErrForbidden, "this listener serves only the user who started it")
+			refuse(conn, http.StatusForbidden, session.ErrForbidden,
+				"this listener serves only the user who started it")
 		case l.open.Load() >= MaxConnections:
 			message := fmt.Sprintf("the limit of %d connections is reached", MaxConnections)
 			refuse(conn, http.StatusServiceUnavailable, session.ErrUnavailable, message)

@@ -42,7 +42,8 @@ func (s *Server) forward(w http.ResponseWriter, r request, route string, limits 
 		return err
 	}
 	target := &proxy.Target{
-		Site: l.keeper.Site(), Transport: (*counting)(l), Path: cmp.Or(r.rest, "/"), Mount: "/v1/sites/" + r.name + route,
+		Site: l.keeper.Site(), Transport: (*counting)(l), Path: cmp.Or(r.rest, "/"),
+		Mount: "/v1/sites/" + r.name + route,
 	}
 	if limits != nil {
 		held := r.grant

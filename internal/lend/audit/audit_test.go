@@ -32,7 +32,8 @@ func TestEntriesAreWrittenSoonAndFiltered(t *testing.T) {
 		dir, start := t.TempDir(), time.Now()
 		l := New(dir, quiet)
 		for _, use := range []api.Use{
-			{Site: "a", Path: "/1"}, {Site: "b", Grant: "g", Path: "/2"}, {Site: "a", Path: "/1"}, {Site: "a", Path: "/3"},
+			{Site: "a", Path: "/1"}, {Site: "b", Grant: "g", Path: "/2"}, {Site: "a", Path: "/1"},
+			{Site: "a", Path: "/3"},
 		} {
 			l.Record(use)
 			time.Sleep(400 * time.Millisecond)
@@ -93,7 +94,8 @@ func TestLineCutByACrashCostsOnlyItself(t *testing.T) {
 func FuzzDamagedFile(f *testing.F) {
 	f.Add(`{"uses":[{"site":"a"}],"which":[0,-1,7],"after_ms":[1,2]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if err := readBatches(strings.NewReader(text), Filter{}, func(api.AuditEntry) error { return nil }); err != nil {
+		if err := readBatches(strings.NewReader(text), Filter{},
+			func(api.AuditEntry) error { return nil }); err != nil {
 			t.Fatal(err)
 		}
 	})

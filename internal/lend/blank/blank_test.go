@@ -35,7 +35,8 @@ func TestWhatIsBlanked(t *testing.T) {
 			session.Cookie{Name: "workspace", Value: "workspace-0123456789abcdef"},
 		),
 		Storage: session.NewStorage(
-			session.Item{Key: "state", Value: `{"auth":"{\"refresh_token\":\"refresh-0123456789abcdef\"}","a":"` + jwt + `"}`},
+			session.Item{Key: "state",
+				Value: `{"auth":"{\"refresh_token\":\"refresh-0123456789abcdef\"}","a":"` + jwt + `"}`},
 			session.Item{Key: "cache", Value: `{"id":"document-0123456789abcdef"}`},
 			session.Item{Area: session.AreaPassword, Key: "Authorization", Value: "Basic YWRhOkNvcnJlY3QtaG9yc2U="},
 		),
@@ -96,7 +97,8 @@ func TestBrokenStreamKeepsBackHalfASecret(t *testing.T) {
 
 func BenchmarkReader(b *testing.B) {
 	page := bytes.Repeat([]byte(`<li class="item"><a href="/notes/1234">Some note's title, and more</a></li>`), 14000)
-	cookie := session.Cookie{Name: "sid", Value: "ek3PqXv81LmNa0TyBc7RwE5u.c2lnbmF0dXJlLW9mLXRoZS1q%2Fbm%3D", HTTPOnly: true}
+	cookie := session.Cookie{Name: "sid", Value: "ek3PqXv81LmNa0TyBc7RwE5u.c2lnbmF0dXJlLW9mLXRoZS1q%2Fbm%3D",
+		HTTPOnly: true}
 	secrets := Of(nil, &session.Session{Jar: session.NewJar(cookie)})
 	b.SetBytes(int64(len(page)))
 	for b.Loop() {

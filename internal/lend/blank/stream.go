@@ -1,6 +1,7 @@
 package blank
 
 import (
+	"errors"
 	"io"
 	"net/http"
 )
@@ -78,7 +79,7 @@ func (r *reader) next(buffer []byte) int {
 	data := buffer[:kept+n]
 
 	done := len(data)
-	if r.err != io.EOF { // A stream that breaks may have broken inside a secret.
+	if !errors.Is(r.err, io.EOF) { // A stream that breaks may have broken inside a secret.
 		done = r.secrets.set().unfinished(data)
 	}
 	spans := find(r.secrets.set(), data)

@@ -35,7 +35,8 @@ func TestBindingIsCompletedOnceAndKept(t *testing.T) {
 			{app, "", nobody, true}, {app, "", ada, true}, {app, "", bob, false}, {app, "", nobody, false},
 		}},
 		"the same person under another name": {site.Grant{URL: app + "/", User: "ada@app.test"}, []use{
-			{app, "ada", ada, true}, {app, "ada", adaByAlias, true}, {app, "bob@app.test", ada, false}, {app, "ada", bob, false},
+			{app, "ada", ada, true}, {app, "ada", adaByAlias, true}, {app, "bob@app.test", ada, false},
+			{app, "ada", bob, false},
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -126,8 +126,8 @@ func (c *Closed) Allow(r Request) error {
 	if asked.writes && slices.ContainsFunc(c.routes, sharesAddress) {
 		body, ok := bodyFields(r.Request)
 		if !ok {
-			return forbid("%s: this address also signs in or out, so it takes only an uncompressed body of up to %d MiB"+
-				" from this caller", c.site.Name, maxInspected>>20)
+			return forbid("%s: this address also signs in or out, so it takes only an uncompressed body"+
+				" of up to %d MiB from this caller", c.site.Name, maxInspected>>20)
 		}
 		asked.fields = append(asked.fields, body...)
 	}

@@ -17,7 +17,8 @@ func closedBy(recipe site.Recipe) *Closed {
 func TestAuthPathIsClosedInAnySpelling(t *testing.T) {
 	var closed []string
 	for _, p := range []string{
-		"/api/auth", "/api/auth/", "/API/Auth/x", "//api///auth/x", "/api/./auth/x", "/x/../api/auth/x", "/api/x/../auth/x",
+		"/api/auth", "/api/auth/", "/API/Auth/x", "//api///auth/x", "/api/./auth/x", "/x/../api/auth/x",
+		"/api/x/../auth/x",
 		"/api/x/%2e%2E/auth", "/api%2Fauth/x", "/api%252fauth/x", "/%2525252525252561pi/auth", `/api\auth\x`,
 		"/api;v=1/auth;/x", "/api/x/..;/auth", "/api/au%09th/x", "/api/auth./x", "/api/auth%20/x", "/api/auth%3Fx",
 		"/en/api/auth/x", "/api/x%2Fy/../auth", "/%25zz/%2561pi/auth", "/ap%C4%B1/auth", "/api%EF%BC%8Fauth",
@@ -44,7 +45,8 @@ func TestLearnedRoutesAreClosedAndTheAppIsNot(t *testing.T) {
 			},
 			[]string{"GET /", "GET /account", "POST /user/settings", "GET /repo/src/user/logout", "GET /enterprise"},
 			[]string{
-				"GET /enter?next=/", "POST /account a=b", "GET /account?_method=POST", "GET /user/logout/", "POST /de/user/logout",
+				"GET /enter?next=/", "POST /account a=b", "GET /account?_method=POST", "GET /user/logout/",
+				"POST /de/user/logout",
 				"GET /user/logout.json", "GET /x/../user/%6Cogout", "POST https://api.test/auth/refresh",
 				"GET https://api.test/id/get-session",
 			},
@@ -55,15 +57,18 @@ func TestLearnedRoutesAreClosedAndTheAppIsNot(t *testing.T) {
 		"a provider's address": {site.Recipe{LoginURL: "https://id.test/login"}, []string{"GET /login"}, nil},
 		"a title in the query": {
 			site.Recipe{SignOut: request("POST", "/index.php?title=Special:UserLogout&returnto=Main+Page")},
-			[]string{"GET /", "GET /index.php?title=Main_Page", "POST /index.php?title=X&action=submit text=how+to+logout"},
+			[]string{"GET /", "GET /index.php?title=Main_Page",
+				"POST /index.php?title=X&action=submit text=how+to+logout"},
 			[]string{
 				"GET /index.php?a=b&title=special%3Auserlogout", "GET /?title=X&title=Special:UserLogout",
 				"GET /wiki/Special:UserLogout", "POST /index.php title=Special:UserLogout",
 			},
 		},
 		"one script": {
-			site.Recipe{SignInURL: "/doku.php?id=start", SignOut: request("GET", "/doku.php?id=start&do=logout&sectok=1f")},
-			[]string{"GET /doku.php?id=start", "GET /doku.php?id=logout", "POST /doku.php?id=start do=save&wikitext=login+here"},
+			site.Recipe{SignInURL: "/doku.php?id=start",
+				SignOut: request("GET", "/doku.php?id=start&do=logout&sectok=1f")},
+			[]string{"GET /doku.php?id=start", "GET /doku.php?id=logout",
+				"POST /doku.php?id=start do=save&wikitext=login+here"},
 			[]string{
 				"GET /doku.php?id=other&do=logout", "GET /start?do[logout]=1", "POST /doku.php do=logout",
 				"POST /doku.php?id=other u=ada&p=guess", "POST /doku.php a=" + strings.Repeat("b", maxInspected),
@@ -71,7 +76,8 @@ func TestLearnedRoutesAreClosedAndTheAppIsNot(t *testing.T) {
 		},
 		"a script of its own": {
 			site.Recipe{
-				SignOut: request("GET", "/wp-login.php?action=logout&_wpnonce=1"), Renewal: request("GET", "/prolonger.php"),
+				SignOut: request("GET", "/wp-login.php?action=logout&_wpnonce=1"),
+				Renewal: request("GET", "/prolonger.php"),
 			},
 			[]string{"GET /wp-admin/", "GET /index.php"},
 			[]string{"GET /wp-login.php", "GET /wp-login.php/x", "GET /prolonger.php?x=1"},
@@ -83,16 +89,20 @@ func TestLearnedRoutesAreClosedAndTheAppIsNot(t *testing.T) {
 		"the front page": {
 			site.Recipe{LoginURL: "/", SignInURL: "/", SignOut: request("POST", "/")},
 			[]string{"GET /", "GET /?page=2", "POST /notes", "POST / title=hello&csrf=1"},
-			[]string{"POST /", "POST / csrf=1", "POST / name=ada&password=x", "POST / action=Sign+out", "POST /?logout=1 a=b"},
+			[]string{"POST /", "POST / csrf=1", "POST / name=ada&password=x", "POST / action=Sign+out",
+				"POST /?logout=1 a=b"},
 		},
 		"GraphQL": {
 			site.Recipe{SignOut: request("POST", "/graphql")},
 			[]string{`POST /graphql {"query":"{ viewer { login } }"}`},
-			[]string{`POST /graphql {"query":"mutation X {\n  bye: logout }"}`, `POST /graphql {"variables":{"password":"x"}}`},
+			[]string{`POST /graphql {"query":"mutation X {\n  bye: logout }"}`,
+				`POST /graphql {"variables":{"password":"x"}}`},
 		},
 		"a renewal that its body names": {
-			site.Recipe{Renewal: &site.Request{Method: "POST", URL: "/api", Body: `{"query":"mutation { renewSession }"}`}},
-			[]string{`POST /api {"query":"mutation { addNote }"}`}, []string{`POST /api {"query":"mutation{renewSession{id}}"}`},
+			site.Recipe{Renewal: &site.Request{Method: "POST", URL: "/api",
+				Body: `{"query":"mutation { renewSession }"}`}},
+			[]string{`POST /api {"query":"mutation { addNote }"}`},
+			[]string{`POST /api {"query":"mutation{renewSession{id}}"}`},
 		},
 		"a route that gives a bearer token": {
 			site.Recipe{Headers: []session.Header{

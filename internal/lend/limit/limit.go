@@ -38,7 +38,7 @@ func (l Limits) Clean() (Limits, error) {
 		origin, path := SplitPrefix(given)
 		if fault := prefixFault(path); fault != "" {
 			return Limits{}, session.Errorf(session.ErrBadRequest, "the path %.80q %s", given, fault).
-				WithHint("write it as /api/notes or, for another of the site's origins, as https://api.example.com/notes")
+				WithHint("write it as /api/notes or, on another origin, as https://api.example.com/notes")
 		}
 		clean.Paths = append(clean.Paths, origin+cmp.Or(strings.TrimRight(path, "/"), "/"))
 	}

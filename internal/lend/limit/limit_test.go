@@ -71,7 +71,8 @@ func TestPrefixAllowsWholeSegmentsUnderIt(t *testing.T) {
 
 func TestBadPrefixIsRefused(t *testing.T) {
 	for _, prefix := range []string{
-		"", "api", "/a?b=c", "/a/*", "/a/../b", "/a/./b", "/a//b", "https://", "https://u@api.test/", "https://api.test?x",
+		"", "api", "/a?b=c", "/a/*", "/a/../b", "/a/./b", "/a//b", "https://", "https://u@api.test/",
+		"https://api.test?x",
 		"/" + strings.Repeat("a", maxPathBytes),
 	} {
 		if _, err := (Limits{Paths: []string{prefix}}).Clean(); !errors.Is(err, session.ErrBadRequest) {
@@ -93,7 +94,8 @@ func TestReadOnly(t *testing.T) {
 	}
 }
 
-// resolved returns what servers make of p that decode it up to three times, with and without taking a backslash for a slash.
+// resolved returns what servers make of p that decode it up to three times,
+// with and without taking a backslash for a slash.
 func resolved(p string) (paths []string) {
 	for range 4 {
 		paths = append(paths, path.Clean("/"+p)+"/", path.Clean("/"+strings.ReplaceAll(p, `\`, "/"))+"/")

@@ -141,7 +141,7 @@ func decoded(resp *http.Response) (io.Reader, error) {
 		return zlib.NewReader(resp.Body)
 	}
 	return nil, session.Errorf(session.ErrUpstream,
-		"the site compressed its answer though asked not to, in a way that cannot be searched for the session's secrets")
+		"the site compressed its answer though asked not to, in a way that cannot be searched for secrets")
 }
 
 // blanked is the body of an answer to a limited caller.

@@ -37,7 +37,9 @@ type Target struct {
 func (t *Target) Serve(w http.ResponseWriter, r *http.Request) {
 	u, err := t.resolve(r)
 	if err == nil && t.Limited != nil {
-		r = r.WithContext(r.Context()) // Its body may be read and put back.
+		if r.ContentLength != 0 {
+			r = r.WithContext(r.Context()) // The body may be read and put back, which needs a copy.
+		}
 		err = t.Limited.admit(t, r)
 	}
 	if err != nil {

@@ -58,10 +58,12 @@ func TestAuditSaysWhoBorrowedWhat(t *testing.T) {
 	rig.Equal(t, "by site", audited(d, "--site", "other"), ofOther)
 	rig.Equal(t, "by time", audited(d, "--until", "2020-01-31")+audited(d, "--since", "0s"), "")
 	d.Run("audit", "--since", "yesterday").Fails(2, "is no time")
-	rig.Equal(t, "a grant reads it", d.Get(d.TCP+"/v1/audit", "Authorization", "Bearer "+h.key).Status, http.StatusForbidden)
+	rig.Equal(t, "a grant reads it", d.Get(d.TCP+"/v1/audit", "Authorization", "Bearer "+h.key).Status,
+		http.StatusForbidden)
 
 	streamer := hold(d, "streamer")
-	awaitEnd := openStreams(t, http.DefaultTransport, d.TCP+viaProxy, http.Header{"Authorization": {"Bearer " + streamer.key}})
+	awaitEnd := openStreams(t, http.DefaultTransport, d.TCP+viaProxy,
+		http.Header{"Authorization": {"Bearer " + streamer.key}})
 	rig.Contains(t, audited(d, "--grant", "streamer"), " 101\n", " 200\n")
 	d.OK("grant", "revoke", "streamer")
 	awaitEnd()

@@ -43,7 +43,8 @@ func TestGrantsSocketServesAContainerAcrossRestarts(t *testing.T) {
 	hold(d, "agent", "--path", "/api/me", "--socket", "agent/signedin.sock")
 	status := enterContainer(t, d.Home, filepath.Dir(socket))
 	rig.Equal(t, "within the grant", status(viaProxy+"/api/me"), "200")
-	for _, path := range []string{viaProxy + "/", "/v1/sites/notes/token", "/v1/sites/notes/limited/api/me", "/v1/grants"} {
+	for _, path := range []string{viaProxy + "/", "/v1/sites/notes/token", "/v1/sites/notes/limited/api/me",
+		"/v1/grants"} {
 		rig.Equal(t, path, status(path), "403")
 	}
 	for _, end := range []func(*rig.Daemon){(*rig.Daemon).Stop, (*rig.Daemon).Kill} {

@@ -18,7 +18,7 @@ func TestEachKeyOpensOnlyItsRoutes(t *testing.T) {
 	d.Import("other", site)
 	keys := map[string]string{"": "", "wrong": "signedin_key_" + "wrong", "metrics": d.OK("grant", "create", "m", "--scope", "metrics")}
 	for _, scope := range []string{"proxy", "token", "chat"} {
-		keys[string(scope)] = d.Grant("notes", scope)
+		keys[scope] = d.Grant("notes", scope)
 	}
 	for route, opensTo := range map[string]string{
 		"GET /v1/sites/notes/token": "token", "POST /v1/sites/notes/refresh": "token", "GET /v1/sites/notes/proxy/api/me": "proxy",

@@ -24,7 +24,8 @@ type holder struct {
 
 func hold(d *rig.Daemon, name string, flags ...string) holder {
 	d.T.Helper()
-	return holder{d, d.OK(append([]string{"grant", "create", name, "--site", "notes", "--scope", "proxy"}, flags...)...)}
+	return holder{d,
+		d.OK(append([]string{"grant", "create", name, "--site", "notes", "--scope", "proxy"}, flags...)...)}
 }
 
 func (h holder) send(method, path string, headers ...string) rig.Answer {
@@ -52,14 +53,16 @@ func TestLimitsHoldOnEveryOrigin(t *testing.T) {
 	narrow.expect(map[string]int{
 		"GET /api/me": 200, "GET /" + site.URL + "/api/me": 200, "HEAD /" + second.URL + "/v1/x": 200,
 		"POST /api/me": 403, "GET /api/me?_method=PUT": 403, "GET /api/me/../x": 403, "GET /v1/x": 403,
-		"GET /" + second.URL + "/api/me": 403, "GET /" + second.URL + "/v1/%2e%2e/x": 403, "PUT /" + second.URL + "/v1": 403,
+		"GET /" + second.URL + "/api/me": 403, "GET /" + second.URL + "/v1/%2e%2e/x": 403,
+		"PUT /" + second.URL + "/v1": 403,
 	})
 	rig.Equal(t, "an origin in a header", narrow.send("GET", "/api/me", "Signedin-Client", second.URL).Status, 403)
 	rig.Equal(t, "limits of its own", narrow.send("GET", "/", "Signedin-Scope", "path=/").Status, 403)
 	rig.Contains(t, d.OK("grant", "list"), "read-only /api/me "+second.URL+"/v1")
 
 	hold(d, "wide").expect(map[string]int{
-		"GET /": 200, "GET /?a=1&do=logout": 403, "GET /" + second.URL + "/x": 200, "GET /" + second.URL + "/api/auth/x": 403,
+		"GET /": 200, "GET /?a=1&do=logout": 403, "GET /" + second.URL + "/x": 200,
+		"GET /" + second.URL + "/api/auth/x": 403,
 	})
 	create := []string{"grant", "create", "x", "--site", "notes", "--scope"}
 	d.Run(append(create, "token", "--read-only")...).Fails(2, "only a proxy grant")
@@ -88,7 +91,8 @@ func TestLimitedCallerCannotReplaceTheSessionsHeaders(t *testing.T) {
 	var arrived atomic.Pointer[http.Header]
 	site.Handle("/look", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { arrived.Store(&r.Header) }))
 	var headers []string
-	for _, name := range []string{"X-Auth-Token", "X_Auth_Token", "Cookie", "X-Forwarded-User", "X_Original_URL", "X-HTTP-Method"} {
+	for _, name := range []string{"X-Auth-Token", "X_Auth_Token", "Cookie", "X-Forwarded-User", "X_Original_URL",
+		"X-HTTP-Method"} {
 		headers = append(headers, name, "forged")
 	}
 	rig.Equal(t, "status", hold(d, "g").send("POST", "/look", headers...).Status, http.StatusOK)
@@ -132,13 +136,15 @@ func TestEchoedSecretIsBlanked(t *testing.T) {
 	for i := range 150 {
 		first := random.IntN(len(page) + 150)
 		asked := []string{
-			fmt.Sprintf("bytes=%d-%d", first, first+random.IntN(20)), fmt.Sprintf("bytes=%d-", first), fmt.Sprintf("bytes=-%d", first+1),
+			fmt.Sprintf("bytes=%d-%d", first, first+random.IntN(20)), fmt.Sprintf("bytes=%d-", first),
+			fmt.Sprintf("bytes=-%d", first+1),
 		}[i%3]
 		want, req := httptest.NewRecorder(), httptest.NewRequest("GET", "/", nil)
 		req.Header.Set("Range", asked)
 		http.ServeContent(want, req, "", time.Time{}, strings.NewReader(blanked))
 		got := h.send("GET", "/file", "Range", asked)
-		rig.Equal(t, asked, fmt.Sprint(got.Status, got.Header["Content-Range"]), fmt.Sprint(want.Code, want.Header()["Content-Range"]))
+		rig.Equal(t, asked, fmt.Sprint(got.Status, got.Header["Content-Range"]),
+			fmt.Sprint(want.Code, want.Header()["Content-Range"]))
 		if got.Status == http.StatusPartialContent {
 			rig.Equal(t, asked, got.Body, want.Body.String())
 		}

@@ -99,14 +99,16 @@ func TestMCPReadsAcrossARevocationAndNoMore(t *testing.T) {
 	var tokens []string
 	for range 2 {
 		rig.Contains(t, host.get("notes", "/api/me"), "Status: 200", site.User)
-		rig.Contains(t, host.get("notes", site.URL+"/docs/echo?q=a b"), "# Debug", tokenCookie+"=****", "[Next](/docs/next)")
+		rig.Contains(t, host.get("notes", site.URL+"/docs/echo?q=a b"), "# Debug", tokenCookie+"=****",
+			"[Next](/docs/next)")
 		token, _, _ := strings.Cut(d.OK("token", "notes"), ".")
 		tokens = append(tokens, token)
 		site.Revoke(t)
 	}
 	rig.Equal(t, "passwords", site.Passwords(), 2)
 
-	rig.Contains(t, host.call("fetch", `"site":"notes","path":"/api/me","method":"post","body":"{}"`), "ERROR: ", "read-only")
+	rig.Contains(t, host.call("fetch", `"site":"notes","path":"/api/me","method":"post","body":"{}"`), "ERROR: ",
+		"read-only")
 	for _, path := range []string{"/private", "/docs/../private", "/docs/%2e%2e/private"} {
 		rig.Contains(t, host.get("notes", path), "ERROR: ", "limited to the paths")
 	}
@@ -154,13 +156,14 @@ func TestMCPWritesOnceAndStaysOnTheSite(t *testing.T) {
 
 // BenchmarkMCP times the first page of an HTML answer, from the TypeScript client's call to its result.
 func BenchmarkMCP(b *testing.B) {
-	const row = `<tr class="note"><td><a href="/notes/1234">A note's title</a></td><td><span>2 days ago</span></td></tr>`
+	const row = `<tr class="note"><td><a href="/notes/1234">A note's title</a></td><td><i>today</i></td></tr>`
 	site, d := testsite.Start(b, testsite.Options{}), rig.NewHome(b).Serve()
 	d.Import("notes", site)
 	host := startMCP(b, d.Home, "--site", "notes")
 	for _, kib := range []int{2, 100, 5000} {
 		page, path := "<!doctype html><table>"+strings.Repeat(row, kib<<10/len(row)), fmt.Sprint("/page", kib)
-		site.Handle(path, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) }))
+		site.Handle(path,
+			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) }))
 		b.Run(fmt.Sprint(kib, "KiB"), func(b *testing.B) {
 			for b.Loop() {
 				rig.Contains(b, host.get("notes", path), "[A note's title](/notes/1234)")

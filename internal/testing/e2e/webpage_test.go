@@ -81,11 +81,11 @@ func TestNoWebPageReachesAListener(t *testing.T) {
 		var statuses sync.Map
 		port := tap(t, listener, &page, &statuses)
 		hosts := []string{"127.0.0.1", "localhost", "rebound.test"}
-		arguments := key
+		arguments := []string{key}
 		for _, host := range hosts {
-			arguments += " http://" + host + port + mount
+			arguments = append(arguments, "http://"+host+port+mount)
 		}
-		page.Store(new(fmt.Sprintf(hostilePage, arguments)))
+		page.Store(new(fmt.Sprintf(hostilePage, strings.Join(arguments, " "))))
 
 		// The first page has a rebound name, and the second is a local web server's.
 		for _, host := range []string{"rebound.test", "localhost"} {
@@ -125,7 +125,8 @@ func startExec(t *testing.T, d *rig.Daemon) *url.URL {
 // openPage shows a page in a browser that can resolve no name but to loopback.
 func openPage(t *testing.T, d *rig.Daemon, browser, address string) (stop func()) {
 	cmd := d.Command(browser, "--headless", "--no-sandbox", "--remote-debugging-port=0", "--user-data-dir="+t.TempDir(),
-		"--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", address)
+		"--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+		address)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	rig.Must(t, cmd.Start())
 	stop = sync.OnceFunc(func() {
