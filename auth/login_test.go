@@ -113,16 +113,14 @@ func TestLogin(t *testing.T) {
 		h.interrupt()
 		h.expect(t, context.Canceled, 0)
 	})
-	for name, keys := range map[string]string{"a magic link": "ctrl+l", "a magic link in a new tab": "ctrl+t"} {
+	for name, keys := range map[string]string{"a magic link": "Return", "a magic link in a new tab": "alt+Return"} {
 		t.Run(name, func(t *testing.T) {
 			app := startHandApp(t)
 			h := openWindow(t, driven, app.subject, acceptAnything)
 			desktop.Focus(t, "^Log in to Notes: ready")
+			desktop.Key(t, "ctrl+l")
+			desktop.Type(t, app.subject.Site.URL.String()+"/back")
 			desktop.Key(t, keys)
-			if keys == "ctrl+t" {
-				desktop.Focus(t, "^New Tab")
-			}
-			desktop.Type(t, app.subject.Site.URL.String()+"/back\n")
 			h.expect(t, nil, 1)
 			if _, ok := h.offers[0].Jar.Get("sid"); !ok {
 				t.Error("the offer has no session")

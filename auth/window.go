@@ -76,7 +76,8 @@ func (w *window) watch(ctx context.Context, accept Accept) error {
 			return ctx.Err()
 		}
 		if w.isDue(open) {
-			if err := w.offer(ctx, accept); err != nil || w.verdict == Accepted {
+			err := w.offer(ctx, accept)
+			if err != nil || w.verdict == Accepted {
 				return err
 			}
 		}
@@ -141,12 +142,13 @@ func (w *window) outlineOf(s snapshot) string {
 func (w *window) isDue(open bool) bool {
 	storageMoved := !w.now.credential.Storage.Equal(w.offered.credential.Storage)
 	touched := w.now.touches != w.offered.touches
-	news := w.now.outline != w.offered.outline || (storageMoved && touched)
-	maybeNews := storageMoved || w.verdict == Unsure
+	personMovedIt := storageMoved && touched
+	news := w.now.outline != w.offered.outline || personMovedIt
+	maybeNews := news || storageMoved || w.verdict == Unsure
 	if !open {
 		// Closing a window that shows no form also says that the person is done.
 		tried := w.hasActed() || !w.showForm
-		return tried && (news || maybeNews)
+		return tried && maybeNews
 	}
 	if !w.hasActed() || !w.showsTheApp() || !w.isAtRest() {
 		return false
@@ -155,7 +157,7 @@ func (w *window) isDue(open bool) bool {
 	if news && w.offers < quickOffers {
 		return waited >= quickGap
 	}
-	return (news || maybeNews) && waited >= slowGap
+	return maybeNews && waited >= slowGap
 }
 
 // hasActed reports whether a session could be the person's. Until then it is a
@@ -173,7 +175,10 @@ func (w *window) hasActed() bool {
 func (w *window) showsTheApp() bool {
 	first := w.now.tabs.First
 	// A magic link may be opened in a tab of its own, whose forms cannot be seen.
-	elsewhere := func(u *url.URL) bool { return w.site.Covers(u) && (first == nil || u.Path != first.Path) }
+	elsewhere := func(u *url.URL) bool {
+		samePage := first != nil && u.Path == first.Path
+		return w.site.Covers(u) && !samePage
+	}
 	if slices.ContainsFunc(w.now.tabs.Others, elsewhere) {
 		return true
 	}

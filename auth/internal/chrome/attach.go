@@ -1,9 +1,10 @@
 package chrome
 
 import (
+	"cmp"
 	"context"
 	"maps"
-	"slices"
+	"sync"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
@@ -11,8 +12,6 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
-
-	"github.com/signedin/signedin/auth/internal/sight"
 )
 
 // process is a part of the tab that has a protocol session of its own: the tab
@@ -32,7 +31,9 @@ func (c *Chrome) listen(p *process) chromedp.ContextOption {
 		if e, ok := event.(*target.EventAttachedToTarget); ok && e.TargetInfo.Type == "iframe" && !c.options.Window {
 			c.replies.Go(func() { c.follow(e.TargetInfo.TargetID) })
 		}
-		if _, begins := event.(*network.EventRequestWillBeSent); p.Target == nil || (begins && c.blank) {
+		_, isRequest := event.(*network.EventRequestWillBeSent)
+		forBlankPage := isRequest && c.blank
+		if p.Target == nil || forBlankPage {
 			return
 		}
 		c.onPause(p, event)
@@ -44,44 +45,36 @@ func (c *Chrome) listen(p *process) chromedp.ContextOption {
 	})
 }
 
-// attach connects p to the target of ctx, which is a chromedp context, and puts the script in it.
+// attach connects p to the target of ctx, which is a chromedp context, and sets it up.
 func (c *Chrome) attach(ctx context.Context, p *process) error {
-	if _, err := chromedp.Call(ctx, runtime.AddBinding, runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName}); err != nil {
+	// The first call on a chromedp context is what attaches it.
+	binding := runtime.AddBindingParams{Name: bindingName, ExecutionContextName: worldName}
+	if _, err := chromedp.Call(ctx, runtime.AddBinding, binding); err != nil {
 		return err
 	}
 	c.mu.Lock()
 	p.Target = chromedp.FromContext(ctx).Target
-	c.processes = append(c.processes, p)
 	c.mu.Unlock()
-	if err := c.watch(ctx, p); err != nil {
-		return err
+
+	// No step needs another, so none waits for another's answer.
+	steps := []func(context.Context, *process) error{
+		c.intercept, c.runScript, mirrorStorage, c.keepBodies, c.countTouches, c.overrideAgent,
 	}
-	if err := c.intercept(ctx, p); err != nil {
-		return err
+	failures := make([]error, len(steps))
+	var all sync.WaitGroup
+	for i, step := range steps {
+		all.Go(func() { failures[i] = step(ctx, p) })
 	}
+	all.Wait()
+	return cmp.Or(failures...)
+}
+
+// runScript puts Options.Script in p's documents. A frame is attached when it already has one.
+func (c *Chrome) runScript(ctx context.Context, p *process) error {
 	_, err := cdp.Call(ctx, p, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
 		Source: c.options.Script, WorldName: worldName, RunImmediately: new(p != c.tab),
 	})
 	return err
-}
-
-// watch asks for p's storage events and bodies, and gives it the User-Agent.
-func (c *Chrome) watch(ctx context.Context, p *process) error {
-	if err := mirrorStorage(ctx, p); err != nil {
-		return err
-	}
-	if c.options.Bodies {
-		// This keeps the bodies of a page that has been left. An older Chrome lacks it, and loses some.
-		_, _ = cdp.Call(ctx, p, network.ConfigureDurableMessages, network.ConfigureDurableMessagesParams{
-			MaxTotalBufferSize: new(int64(maxAllBodies)), MaxResourceBufferSize: new(int64(sight.MaxBody)),
-		})
-	}
-	if c.options.Window {
-		if err := addScript(ctx, p, touchBinding, touchScript); err != nil {
-			return err
-		}
-	}
-	return c.overrideAgent(ctx, p)
 }
 
 // addScript runs source in each of p's coming documents, where it may call binding.
@@ -120,7 +113,6 @@ func (c *Chrome) follow(id target.ID) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.processes = slices.DeleteFunc(c.processes, func(other *process) bool { return other == p })
 	c.dropFrames(p)
 	maps.DeleteFunc(c.pending, func(_ network.RequestID, r request) bool { return r.process == p })
 }

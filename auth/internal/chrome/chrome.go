@@ -51,14 +51,13 @@ type Chrome struct {
 
 	userAgent string
 
-	mu        sync.Mutex
-	closed    bool
-	processes []*process
-	frames    []Frame
-	blank     bool // the tab is being sent to a blank page, of which nothing is noted
-	storage   mirror
-	history   history
-	prompts   prompts
+	mu      sync.Mutex
+	closed  bool
+	frames  []Frame
+	blank   bool // the tab is being sent to a blank page, of which nothing is noted
+	storage mirror
+	history history
+	prompts prompts
 	traffic
 }
 

@@ -18,7 +18,8 @@ import (
 func (c *Chrome) setCookies(ctx context.Context, jar session.Jar) error {
 	// One at a time, because one bad cookie fails a whole batch.
 	for _, cookie := range jar.Cookies() {
-		_, _ = cdp.Call(ctx, c.browser, storage.SetCookies, storage.SetCookiesParams{Cookies: []*network.CookieParam{toChrome(cookie)}})
+		params := storage.SetCookiesParams{Cookies: []*network.CookieParam{toChrome(cookie)}}
+		_, _ = cdp.Call(ctx, c.browser, storage.SetCookies, params)
 	}
 	return cmp.Or(ctx.Err(), c.life.Err())
 }

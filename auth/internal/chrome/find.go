@@ -17,7 +17,8 @@ var ErrNotFound = errors.New("no Chrome or Chromium was found")
 // Find returns the browser to run. A path that is given is always used, unless
 // a window is wanted and it names a headless shell.
 func Find(path string, window bool) (string, error) {
-	if path != "" && (!window || !IsShell(path)) {
+	unfit := window && IsShell(path)
+	if path != "" && !unfit {
 		found, err := exec.LookPath(path)
 		if err != nil {
 			return "", fmt.Errorf("%w at %s", ErrNotFound, path)
@@ -61,7 +62,8 @@ func IsShell(path string) bool { return strings.Contains(filepath.Base(path), "h
 
 // IsSnap reports whether path is a snap, or Ubuntu's script that runs one.
 func IsSnap(path string) bool {
-	if target, err := filepath.EvalSymlinks(path); err == nil && (strings.HasPrefix(target, "/snap/") || filepath.Base(target) == "snap") {
+	target, _ := filepath.EvalSymlinks(path) // with an error it is empty
+	if strings.HasPrefix(target, "/snap/") || filepath.Base(target) == "snap" {
 		return true
 	}
 	f, err := os.Open(path)

@@ -114,11 +114,15 @@ func Call[Result, Argument any](ctx context.Context, f Frame, function string, a
 // ClosedRoots passes each closed shadow root in f, which no script can find by
 // itself, to a function of Options.Script.
 func (f Frame) ClosedRoots(ctx context.Context, function string) error {
-	document, err := cdp.Call(ctx, f.process, runtime.Evaluate, runtime.EvaluateParams{Expression: "document", UniqueContextID: f.world})
+	document, err := cdp.Call(ctx, f.process, runtime.Evaluate, runtime.EvaluateParams{
+		Expression: "document", UniqueContextID: f.world,
+	})
 	if err != nil {
 		return err
 	}
-	tree, err := cdp.Call(ctx, f.process, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: document.Result.ObjectID, Depth: new(int64(-1)), Pierce: new(true)})
+	tree, err := cdp.Call(ctx, f.process, dom.DescribeNode, dom.DescribeNodeParams{
+		ObjectID: document.Result.ObjectID, Depth: new(int64(-1)), Pierce: new(true),
+	})
 	if err != nil {
 		return err
 	}
@@ -128,10 +132,13 @@ func (f Frame) ClosedRoots(ctx context.Context, function string) error {
 		if node.ShadowRootType != "closed" {
 			continue
 		}
-		root, err := cdp.Call(ctx, f.process, dom.ResolveNode, dom.ResolveNodeParams{BackendNodeID: node.BackendNodeID, ExecutionContextID: f.context})
+		root, err := cdp.Call(ctx, f.process, dom.ResolveNode, dom.ResolveNodeParams{
+			BackendNodeID: node.BackendNodeID, ExecutionContextID: f.context,
+		})
 		if err == nil {
 			_, err = cdp.Call(ctx, f.process, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
-				FunctionDeclaration: function, UniqueContextID: f.world, Arguments: []*runtime.CallArgument{{ObjectID: root.Object.ObjectID}},
+				FunctionDeclaration: function, UniqueContextID: f.world,
+				Arguments: []*runtime.CallArgument{{ObjectID: root.Object.ObjectID}},
 			})
 		}
 		if err != nil {
@@ -166,7 +173,8 @@ type Point struct{ X, Y float64 }
 
 // Hover moves the pointer.
 func (c *Chrome) Hover(ctx context.Context, to Point) error {
-	_, err := cdp.Call(ctx, c.tab, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseMoved", X: to.X, Y: to.Y})
+	event := input.DispatchMouseEventParams{Type: "mouseMoved", X: to.X, Y: to.Y}
+	_, err := cdp.Call(ctx, c.tab, input.DispatchMouseEvent, event)
 	return err
 }
 

@@ -27,20 +27,23 @@ var errTaken = errors.New("the profile is in use or gone")
 
 func newProfile(workDir string) (*profile, error) {
 	workDir, err := filepath.Abs(workDir)
-	if err == nil {
-		err = os.MkdirAll(workDir, 0o700)
+	if err != nil {
+		return nil, err
 	}
-	for err == nil {
-		var path string
-		if path, err = os.MkdirTemp(workDir, profilePrefix); err != nil {
-			break
+	if err := os.MkdirAll(workDir, 0o700); err != nil {
+		return nil, err
+	}
+	for {
+		path, err := os.MkdirTemp(workDir, profilePrefix)
+		if err != nil {
+			return nil, err
 		}
 		// A sweep can take the folder before it is locked.
-		if p, err := lockProfile(path); !errors.Is(err, errTaken) {
+		p, err := lockProfile(path)
+		if !errors.Is(err, errTaken) {
 			return p, err
 		}
 	}
-	return nil, err
 }
 
 func lockProfile(path string) (*profile, error) {
@@ -51,7 +54,8 @@ func lockProfile(path string) (*profile, error) {
 		}
 		return nil, err
 	}
-	if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
 		_, err = os.Lstat(path)
 	}
 	if err == nil {
@@ -118,7 +122,8 @@ func (p *profile) writePreferences(roots []*x509.Certificate, keepSession bool) 
 func (p *profile) remove() error {
 	defer p.dir.Close()
 	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		if err := os.RemoveAll(p.path()); err == nil || time.Now().After(deadline) {
+		err := os.RemoveAll(p.path())
+		if err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}

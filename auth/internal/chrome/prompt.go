@@ -121,7 +121,8 @@ func (c *Chrome) notePrompt(e *fetch.EventAuthRequired, u *url.URL) func(string)
 	}
 	own := c.options.Site.Covers(u)
 	top := e.ResourceType == network.ResourceTypeDocument && c.isTop(e.FrameID)
-	if c.prompts.answered != "" || !(own || top) {
+	concernsSite := own || top
+	if c.prompts.answered != "" || !concernsSite {
 		return nil
 	}
 	c.status.Prompt = Prompt{Origin: session.Origin(u), Scheme: strings.ToLower(e.AuthChallenge.Scheme)}

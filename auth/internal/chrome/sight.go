@@ -67,6 +67,18 @@ func (c *Chrome) describe(ctx context.Context, seen *sight.Sighting) error {
 	return nil
 }
 
+// keepBodies has Chrome keep the bodies of a page that has been left.
+func (c *Chrome) keepBodies(ctx context.Context, p *process) error {
+	if !c.options.Bodies {
+		return nil
+	}
+	// An older Chrome lacks this command, and then loses some bodies.
+	_, _ = cdp.Call(ctx, p, network.ConfigureDurableMessages, network.ConfigureDurableMessagesParams{
+		MaxTotalBufferSize: new(int64(maxAllBodies)), MaxResourceBufferSize: new(int64(sight.MaxBody)),
+	})
+	return nil
+}
+
 var readableType = regexp.MustCompile(`(?i)^(text/html|text/plain|application/xhtml\+xml|[^;]*json)\s*(;|$)`)
 
 // readBody asks Chrome for the body of x, which may be nil. The caller holds the lock.

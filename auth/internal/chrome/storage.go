@@ -132,7 +132,8 @@ func (c *Chrome) rereadStorage(ctx context.Context, origin string) {
 		c.mu.Lock()
 		before := c.storage.events
 		c.mu.Unlock()
-		got, err := cdp.Call(ctx, c.tab, domstorage.GetDOMStorageItems, domstorage.GetDOMStorageItemsParams{StorageID: s.id()})
+		params := domstorage.GetDOMStorageItemsParams{StorageID: s.id()}
+		got, err := cdp.Call(ctx, c.tab, domstorage.GetDOMStorageItems, params)
 		if err != nil {
 			return // the page has moved on, and the mirror is the best there is
 		}

@@ -87,8 +87,8 @@ func (c *Chrome) Status() Status {
 }
 
 func (r request) isAsset() bool {
-	return r.kind == network.ResourceTypeScript || r.kind == network.ResourceTypeStylesheet ||
-		r.kind == network.ResourceTypeDocument && !r.top
+	isFrame := r.kind == network.ResourceTypeDocument && !r.top
+	return isFrame || r.kind == network.ResourceTypeScript || r.kind == network.ResourceTypeStylesheet
 }
 
 func exchangeTypes() []network.ResourceType {
@@ -135,7 +135,10 @@ func (c *Chrome) onNetworkEvent(p *process, event any) bool {
 }
 
 func (c *Chrome) begin(p *process, e *network.EventRequestWillBeSent) {
-	r := request{url: e.Request.URL, kind: e.Type, process: p, frame: e.FrameID, loader: e.LoaderID, posted: e.Request.Method != http.MethodGet}
+	r := request{
+		url: e.Request.URL, kind: e.Type, process: p, frame: e.FrameID, loader: e.LoaderID,
+		posted: e.Request.Method != http.MethodGet,
+	}
 	switch e.Type {
 	case network.ResourceTypeDocument, network.ResourceTypeXHR, network.ResourceTypeFetch:
 		r.top = e.Type == network.ResourceTypeDocument && c.isTop(e.FrameID)

@@ -52,6 +52,13 @@ const (
 	}`
 )
 
+func (c *Chrome) countTouches(ctx context.Context, p *process) error {
+	if !c.options.Window {
+		return nil
+	}
+	return addScript(ctx, p, touchBinding, touchScript)
+}
+
 // onTouch counts what a person does in the tab. The caller holds the lock.
 func (c *Chrome) onTouch(event any) {
 	switch e := event.(type) {
@@ -62,14 +69,12 @@ func (c *Chrome) onTouch(event any) {
 	case *network.EventRequestWillBeSent:
 		navigation := e.Type == network.ResourceTypeDocument && c.isTop(e.FrameID) && e.RedirectResponse == nil
 		// An address that was typed or pasted has no page behind it, and neither has the first.
-		byHand := e.Initiator.Type == "other" && !headerHas(e.Request.Headers, "Referer") && c.status.Sent > 0
+		byHand := e.Initiator.Type == "other" && headerOf(e.Request.Headers).Get("Referer") == "" && c.status.Sent > 0
 		if c.options.Window && navigation && byHand {
 			c.status.Touches++
 		}
 	}
 }
-
-func headerHas(headers network.Headers, name string) bool { return headerOf(headers).Get(name) != "" }
 
 // windowAgent returns the User-Agent for a window. It must be known at the start,
 // since only a flag reaches the tabs and pop-ups that a person opens.

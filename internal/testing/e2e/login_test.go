@@ -78,6 +78,38 @@ func TestLoginOverSSH(t *testing.T) {
 	rig.Equal(t, "the token opens the site", opens(site, d, d.OK("token", "notes")), true)
 }
 
+func TestPlainLogin(t *testing.T) {
+	if !testsite.Offline(t) {
+		return
+	}
+	site, server, laptop := testsite.Start(t, testsite.Options{}), rig.NewHome(t), rig.NewHome(t)
+	server.Write("notes.toml", fmt.Sprintf("url = %q\nlogin_url = \"/login\"\nplain_login = true\n", site.URL))
+	startSSH(t, server, laptop)
+	d := server.Serve()
+
+	desktop, cmd, result := openLogin(t, server)
+	desktop.Focus(t, "^Log in")
+	rig.Equal(t, "there is a profile", len(server.Profiles()) > 0, true)
+	rig.Must(t, cmd.Process.Signal(os.Interrupt))
+	(<-result).Fails(1, "and then close it", "interrupted")
+	rig.Equal(t, "what is left of the profile", len(server.Profiles()), 0)
+
+	desktop, _, result = openLogin(t, server)
+	desktop.CloseWindow(t)
+	(<-result).Fails(1, "the window was closed")
+
+	site.Handle("/welcome", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "<title>Inside</title>")
+	}))
+	desktop, _, result = openLogin(t, laptop, "--plain", "--ssh", "server")
+	desktop.SignIn(t, site.User, site.Password)
+	desktop.Focus(t, "^Inside")
+	desktop.Key(t, "ctrl+shift+w")
+	rig.Contains(t, (<-result).OK(), "signed in as ada@example.com")
+	rig.Equal(t, "the token opens the site", opens(site, d, d.OK("token", "notes")), true)
+	rig.Equal(t, "what is left of the profile", len(laptop.Profiles()), 0)
+}
+
 // startSSH runs an sshd on loopback whose sessions get server's environment,
 // and gives laptop an ssh that knows it as "server".
 func startSSH(t *testing.T, server, laptop *rig.Home) {
