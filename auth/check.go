@@ -139,7 +139,7 @@ func orElse(studied, before site.Check) site.Check {
 		return studied
 	case before.Failure == nil:
 		return before
-	case studied.Failure == nil:
+	case studied.Failure == nil, studied.Failure.Cause == session.CauseSetup && studied.Failure.Hint != "":
 		return studied
 	}
 	return before

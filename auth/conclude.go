@@ -27,29 +27,30 @@ func (st *study) conclude(page probe.Page, seen sight.Sighting) site.Check {
 	signedIn := page.Member || (tookSecret(seen) && !page.Invites)
 	// On a new site, one call that fails does not hide that the page is a guest's.
 	isGuest := page.Invites && st.old.Kind == ""
+	mayBeSession := signedIn || !st.draft.Watched
 	origins, line := trace.Unlisted(s, seen)
 	switch {
 	case page.Outage != nil:
 		return site.Check{Failure: page.Outage}
-	case st.refused:
+	case st.refused && !page.Member:
 		return site.Check{}
 	case st.learner.Outage != nil && !page.Refuses && !isGuest:
 		return site.Check{Failure: st.learner.Outage}
-	case st.elsewhere != nil && !fits(site.Subject{Site: s, Recipe: st.old}) && len(origins) == 0:
+	case st.elsewhere != nil && !st.fitted && len(origins) == 0:
 		return site.Check{Failure: visit.Mistake(`if the site has better-auth at another path, add: auth_path = "/that/path"`,
 			"%s, and no other answer tells a member from a stranger", st.elsewhere.Reason)}
 	case page.Invites && !signedIn:
 		return site.Check{}
+	case st.fitted && !signedIn:
+		// A site that used to tell, and now shows everyone one page, is most likely down.
+		return site.Check{Failure: site.Failf(session.CauseSiteDown, "the site shows a member and a stranger the same page")}
 	case len(origins) > 0 && signedIn:
 		return site.Check{Failure: visit.Mistake("add to the site file: "+line,
 			"the site's page signs its calls to %s, which is not one of the site's origins", strings.Join(origins, " and "))}
-	case s.CheckURL != nil && !st.v.Lent().IsEmpty() && (signedIn || !st.draft.Watched):
+	case s.CheckURL != nil && mayBeSession && !st.v.Lent().IsEmpty():
 		return st.blind()
 	case signedIn:
 		return site.Check{Failure: errNoProbe(s)}
-	case st.old.Kind != "" && !st.draft.Watched && !page.Invites:
-		// A site that used to tell, and now shows everyone one page, is most likely down.
-		return site.Check{Failure: site.Failf(session.CauseSiteDown, "the site shows a member and a stranger the same page")}
 	}
 	return site.Check{}
 }

@@ -26,19 +26,20 @@ const (
 type study struct {
 	v       *visit.Visit
 	old     *site.Recipe
+	fitted  bool // the old recipe is of the same settings
 	draft   *site.Recipe
 	learner *probe.Learner
 	asked   []string // where better-auth has been looked for
 	// elsewhere is what answered in better-auth's place, to a credential that has its cookie.
 	elsewhere *site.Failure
-	refused   bool // check_url has plainly turned the credential away
+	refused   bool // check_url or the old probe has plainly turned the credential away
 }
 
 // newStudy takes over v, whose recipe becomes the draft.
 func newStudy(v *visit.Visit) *study {
-	st := &study{v: v, old: v.Recipe, learner: probe.NewLearner(v)}
+	st := &study{v: v, old: v.Recipe, fitted: fits(v.Subject), learner: probe.NewLearner(v)}
 	st.draft = &site.Recipe{Basis: v.Site.Basis(), LearnedAt: time.Now(), Withheld: st.old.Withheld}
-	if fits(v.Subject) {
+	if st.fitted {
 		st.learner.Before = st.old.Probe
 	}
 	v.Recipe = st.draft
@@ -99,7 +100,7 @@ func withOldHeaders(s site.Subject, headers, old []session.Header) []session.Hea
 
 func (st *study) byBetterAuth(ctx context.Context, seen sight.Sighting) (check site.Check, done bool) {
 	bases := betterauth.Bases(st.v.Subject, seen)
-	if old := st.old.AuthURL; old != "" && len(seen.Exchanges) == 0 && fits(site.Subject{Site: st.v.Site, Recipe: st.old}) {
+	if old := st.old.AuthURL; old != "" && len(seen.Exchanges) == 0 && st.fitted {
 		bases = append(bases, old)
 	}
 	for _, base := range bases {
@@ -150,7 +151,8 @@ func (st *study) byCheckURL(ctx context.Context, seen sight.Sighting) (check sit
 		return site.Check{Failure: failure}, true
 	}
 	st.refused = signedOut && lead == nil
-	return site.Check{}, st.refused
+	// If the page is a member's all the same, it is check_url that is wrong.
+	return site.Check{}, st.refused && !pageOf(st.v.Site, seen).Member
 }
 
 func (st *study) byProbe(ctx context.Context, seen sight.Sighting) (check site.Check, done bool) {
@@ -194,6 +196,9 @@ func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe
 	sawLess := r.SignOut == nil || isGuess
 	if old.SignOut != nil && sawLess {
 		r.SignOut, r.OtherSignOuts, r.SignOutPage = old.SignOut, old.OtherSignOuts, old.SignOutPage
+	}
+	if !r.Watched && st.fitted {
+		r.Notes = old.Notes
 	}
 	forWrites := slices.DeleteFunc(slices.Clone(old.Headers), func(h session.Header) bool { return !h.WritesOnly })
 	r.Headers = withOldHeaders(st.v.Subject, r.Headers, forWrites)

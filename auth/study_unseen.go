@@ -66,7 +66,8 @@ func (st *study) overHTTP(ctx context.Context, look sight.Look) site.Check {
 			return check
 		}
 	}
-	if mayShowMore && page.Scripted && !page.Invites && s.CheckURL == nil {
+	isOpen := !page.Invites && !st.refused && s.CheckURL == nil
+	if mayShowMore && page.Scripted && isOpen {
 		return site.Check{Failure: cmp.Or(st.learner.Outage, unseen, errNoProbe(s))}
 	}
 	return st.conclude(page, seen)
@@ -82,6 +83,7 @@ func (st *study) byKnownAddress(ctx context.Context, seen sight.Sighting) (check
 	if check, done := st.prove(ctx, st.learner.Again(ctx), seen); done {
 		return check, true
 	}
+	st.refused = st.learner.IsShunned(ctx)
 	return st.byBetterAuth(ctx, seen)
 }
 

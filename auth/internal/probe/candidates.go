@@ -180,6 +180,10 @@ func accountLinks(s site.Subject, page *reading) []candidate {
 
 // isUnder reports whether u is in the folder of the site's url. Another app may live beside it.
 func isUnder(s *site.Site, u *url.URL) bool {
-	folder := s.URL.Path[:strings.LastIndexByte(s.URL.Path, '/')+1]
+	folder := s.URL.Path
+	if path.Ext(folder) != "" {
+		folder = path.Dir(folder)
+	}
+	folder = strings.TrimSuffix(folder, "/") + "/"
 	return !session.SameOrigin(u, s.URL) || strings.HasPrefix(u.Path, folder)
 }

@@ -29,6 +29,8 @@ type pageReader struct {
 	// control is set inside a link or a button, and href inside a link.
 	control bool
 	href    string
+	// filledIn is the first user name or email that a field holds.
+	filledIn string
 	// inert counts the templates around, whose content is not shown.
 	inert int
 }
@@ -50,6 +52,10 @@ func (r *reading) readHTML(body []byte, user string) {
 	r.readText(text, user)
 	if name := greetedIn(text[:min(len(text), maxGreeted)]); name != "" {
 		r.greeted = name
+	}
+	isOwnPage := r.marks[site.MarkSignOut] && anyPart(r.URL, ownPageName().MatchString)
+	if r.greeted == "" && !r.marks[site.MarkUser] && isOwnPage {
+		r.greeted = p.filledIn
 	}
 	r.markIf(site.MarkGuest, isGuest(r.greeted, user))
 }
@@ -128,6 +134,10 @@ func (p *pageReader) input(t html.Token) {
 		p.label(attr(t, "value"))
 	case "hidden", "checkbox", "radio":
 	default:
+		isAccountField := emailKey().MatchString(squeeze(name)) || usernameKey().MatchString(squeeze(name))
+		if p.filledIn == "" && isAccountField && isHandle(attr(t, "value")) {
+			p.filledIn = attr(t, "value")
+		}
 		p.markIf(site.MarkCode, codeName().MatchString(squeeze(name)) || attr(t, "autocomplete") == "one-time-code")
 	}
 }

@@ -69,15 +69,27 @@ func (l *Learner) Open(ctx context.Context, u *url.URL) (visit.Answer, bool) {
 // Find returns the best lead among the sighting's requests and links, or nil.
 func (l *Learner) Find(ctx context.Context, seen sight.Sighting) *Lead {
 	candidates := slices.DeleteFunc(candidatesOf(l.v.Subject, seen), func(c candidate) bool { return l.rejected[c.key()] })
-	var weak *Lead
+	var unnamed, weak *Lead
 	for some := range slices.Chunk(candidates, wave) {
 		l.asStrangers(ctx, some)
 		for _, c := range some {
-			lead := l.compare(ctx, c)
-			if lead != nil && !lead.isWeak() {
-				return lead
+			if unnamed != nil && c.seen != nil {
+				continue // it would have ranked higher if it named the user
 			}
-			weak = cmp.Or(weak, lead)
+			switch lead := l.compare(ctx, c); {
+			case lead == nil:
+			case lead.NamesSomeone():
+				return lead
+			case lead.isWeak():
+				weak = cmp.Or(weak, lead)
+			case l.v.Site.User == "":
+				return lead
+			default:
+				unnamed = cmp.Or(unnamed, lead)
+			}
+		}
+		if unnamed != nil {
+			return unnamed
 		}
 	}
 	return weak
@@ -90,6 +102,23 @@ func (l *Learner) Again(ctx context.Context) *Lead {
 		return nil
 	}
 	return l.compare(ctx, candidate{url: u, header: l.Before.Header, fetches: l.Before.Fetches})
+}
+
+// IsShunned reports whether the probe that no longer fits refused the credential in a
+// new way, while a stranger gets what strangers always got. The site is then up and unchanged.
+func (l *Learner) IsShunned(ctx context.Context) bool {
+	member := l.members[l.Before.URL]
+	if member == nil || couldBeMember(l.v.Site, member) {
+		return false
+	}
+	u, err := url.Parse(l.Before.URL)
+	if err != nil {
+		return false
+	}
+	l.asStrangers(ctx, []candidate{{url: u, header: l.Before.Header}})
+	stranger := l.strangers[l.Before.URL]
+	isRefusal := member.Status/100 == 4 || member.marks[site.MarkRefusal]
+	return isRefusal && stranger != nil && slices.ContainsFunc(l.Before.Strangers, stranger.matches)
 }
 
 // hasFaded reports whether an answer has lost all that marked a member's there
@@ -120,6 +149,9 @@ func (l *Learner) Given(ctx context.Context, seen sight.Sighting) (lead *Lead, s
 	}
 	if !l.rejected[plain(r.URL).String()] {
 		lead = l.compare(ctx, c)
+	}
+	if l.Before.URL != "" {
+		return lead, r.turnsAway(s) || l.IsShunned(ctx)
 	}
 	isRefusal := r.marks[site.MarkRefusal] && r.Status != http.StatusNotFound
 	return lead, r.turnsAway(s) || isRefusal || r.Status == http.StatusForbidden

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/visit"
@@ -135,7 +136,9 @@ func (r *reading) isOutage() bool {
 	if r.to != "" {
 		return anyWord(r.Redirect(), func(word string) bool { return word == "maintenance" })
 	}
-	return r.marks[site.MarkOutage] && !r.marks[site.MarkSignOut] && !r.marks[site.MarkText]
+	// A page that works may announce maintenance too.
+	works := r.marks[site.MarkPassword] || slices.ContainsFunc(memberMarks, func(m site.Mark) bool { return r.marks[m] })
+	return r.marks[site.MarkOutage] && !works
 }
 
 // showsMember reports whether the answer has something that sites show only to members.

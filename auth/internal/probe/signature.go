@@ -109,6 +109,9 @@ func sign(p *site.Probe, member *reading, strangers []*reading) {
 		pointers := onlyIn(member, accountPointers(member), strangers...)
 		p.Member.Marks = append(p.Member.Marks, pointers[:min(len(pointers), maxPointers)]...)
 	}
+	if !member.marks[site.MarkRefusal] {
+		p.Member.Lacks = []site.Mark{site.MarkRefusal}
+	}
 	// The user's name alone would leave nothing to know another member's answer by.
 	if !slices.ContainsFunc(p.Member.Marks, func(mark site.Mark) bool { return mark != site.MarkUser }) {
 		p.Member.Lacks = slices.DeleteFunc(slices.Clone(strangerMarks), func(mark site.Mark) bool { return member.marks[mark] })
@@ -193,7 +196,9 @@ func (r *reading) verdict(s *site.Site, p site.Probe) verdict {
 	if couldBe && r.matches(p.Member) {
 		return isMember
 	}
-	if r.turnsAway(s) || slices.ContainsFunc(p.Strangers, r.matches) {
+	// A page that says so may still have a member's menu around it.
+	hasEnded := r.saysEnded && slices.Contains(p.Member.Lacks, site.MarkRefusal)
+	if hasEnded || r.turnsAway(s) || slices.ContainsFunc(p.Strangers, r.matches) {
 		return isStranger
 	}
 	anyMember := p.Member

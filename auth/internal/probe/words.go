@@ -51,6 +51,7 @@ var (
 	identityName = pattern(`^(me|self|whoami|user|userinfo|currentuser|current|session|profile|account|myaccount|my|` +
 		`viewer|identity|auth)$`)
 	accountName = pattern(`^(my|your|user|edit)?(account|profile|preferences|prefs|settings|dashboard|admin)(settings)?$`)
+	ownPageName = pattern(`^(my|your|user|edit)?(account|profile)(settings)?$`)
 	// recordName is a word that the id of a lasting record follows, which is no secret.
 	recordName = pattern(`^(users?|accounts?|profiles?|members?|orgs?|organi[sz]ations?|teams?|workspaces?|projects?|tenants?)(id)?$`)
 	secretKey  = pattern(`token|secret|passw|nonce|csrf|xsrf|ticket|sess|signature|jwt|auth|key$|` +
