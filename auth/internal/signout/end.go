@@ -143,7 +143,7 @@ func (e *ending) sequels(t try, a visit.Answer) []try {
 		return nil
 	}
 	var tries []try
-	for _, o := range offersIn(e.Site, a.URL, page.Parse(a.Body), true) {
+	for _, o := range offersIn(e.Site, a.URL, page.Parse(a.Body)) {
 		tries = append(tries, try{Request: o.request(e.tokens), known: t.known})
 	}
 	return tries
@@ -164,7 +164,7 @@ func (e *ending) plan(ctx context.Context) ([]try, *site.Failure) {
 	}
 	doc := page.Parse(a.Body)
 	e.tokens = tokensIn(doc)
-	offers := offersIn(e.Site, a.URL, doc, false)
+	offers := offersIn(e.Site, a.URL, doc)
 
 	var tries []try
 	if given := e.Site.LogoutURL; given != nil {

@@ -20,7 +20,7 @@ const (
 	longestRoute = 100
 )
 
-// Clues are what hints at the sign-out of a site whose pages show none.
+// Clues are what hints at the sign-out of a site besides what its pages show.
 type Clues struct {
 	Site    *site.Site
 	Recipe  *site.Recipe
@@ -30,10 +30,10 @@ type Clues struct {
 	Refresh *site.Blank
 }
 
-// Guess returns requests that may sign out, the likeliest first. Each is named
-// like a sign-out, or undoes the sign-in's own route, so a wrong one does nothing.
-func Guess(c Clues) []site.Request {
-	g := guesser{Clues: c}
+// Guess returns shown, and then at least one more request that may sign out, the likeliest first.
+// Each is named like a sign-out, or undoes the sign-in's own route, so a wrong one does nothing.
+func Guess(shown []site.Request, c Clues) []site.Request {
+	g := guesser{Clues: c, requests: shown}
 	signIn := g.parse(c.Recipe.SignInURL)
 	g.besideRenewal()
 	if signIn != nil && c.Refresh != nil {

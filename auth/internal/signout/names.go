@@ -38,7 +38,7 @@ func endsInWord(name string) bool {
 func namingQuery(u *url.URL) url.Values {
 	query := u.Query()
 	for key, values := range query {
-		leadsOn := page.Mentions(key, "next return redirect continue back search") || key == "q" && u.Path != "/"
+		leadsOn := page.Mentions(key, "next return redirect continue back search referer referrer url")
 		switch {
 		case page.IsOneOf(key, routeWords) && page.LooksRandom(values[0]):
 			query.Set(key, "")

@@ -29,19 +29,26 @@ type offer struct {
 // Shown reports whether the page at u shows a way to sign out, and returns those
 // that have an address of their own, less their tokens.
 func Shown(s *site.Site, u *url.URL, body []byte) (requests []site.Request, found bool) {
-	offers := offersIn(s, u, page.Parse(body), false)
+	offers := offersIn(s, u, page.Parse(body))
 	for _, o := range offers {
 		route := url.URL{Path: o.url.Path, RawPath: o.url.RawPath}
 		if !isNamedByPath(o.url) {
 			route.RawQuery = namingQuery(o.url).Encode()
 		}
-		// Without a name in it, the address may be a page's too, unless the method sets it apart.
-		isDistinct := IsNamed(o.url) || o.fields == nil && o.url.RawQuery == ""
-		if isDistinct && !page.LooksRandom(route.Path) {
+		if o.hasOwnAddress(s, u) && !page.LooksRandom(route.Path) {
 			requests = add(requests, site.Request{Method: o.method, URL: session.Origin(o.url) + route.RequestURI()})
 		}
 	}
 	return requests, len(offers) > 0
+}
+
+// hasOwnAddress is false where o's address may be that of a page too, as when a script does the work of a link.
+func (o offer) hasOwnAddress(s *site.Site, shownAt *url.URL) bool {
+	if IsNamed(o.url) {
+		return true
+	}
+	isPage := slices.Contains([]string{"/", s.URL.Path, shownAt.Path}, o.url.Path)
+	return !isPage && o.fields == nil && o.url.RawQuery == "" && !page.Mentions(o.url.Path, "login signin")
 }
 
 func add(requests []site.Request, r site.Request) []site.Request {
@@ -51,9 +58,8 @@ func add(requests []site.Request, r site.Request) []site.Request {
 	return append(requests, r)
 }
 
-// offersIn returns the surest ways to sign out that the page at u shows. On a page that
-// asks whether to sign out, the form that it sends back to itself is one, whatever its label.
-func offersIn(s *site.Site, u *url.URL, doc *page.Document, confirming bool) []offer {
+// offersIn returns the surest ways to sign out that the page at u shows.
+func offersIn(s *site.Site, u *url.URL, doc *page.Document) []offer {
 	var offers []offer
 	for _, c := range doc.Controls {
 		o := offerOf(c, u, doc)
@@ -61,11 +67,12 @@ func offersIn(s *site.Site, u *url.URL, doc *page.Document, confirming bool) []o
 			continue
 		}
 		label := cmp.Or(page.Letters(c.Label), c.Attribute("aria-label", "title"))
-		if page.IsOneOf(label, labelWords) || c.Form != nil && page.IsOneOf(c.Attribute("name"), routeWords) {
+		if page.IsOneOf(label, labelWords) {
 			o.signs++
 		}
-		confirms := confirming && c.Form != nil && o.method != http.MethodGet && o.url.Path == u.Path
-		if IsNamed(o.url) || confirms {
+		confirms := IsNamed(u) && o.url.Path == u.Path && c.Form != nil && page.IsOneOf(label, "yes ok confirm continue")
+		namedByField := len(namingQuery(&url.URL{RawQuery: o.fields.Encode()})) > 0
+		if IsNamed(o.url) || confirms || namedByField {
 			o.signs += 2
 		}
 		if o.signs > 0 {
@@ -85,7 +92,8 @@ func offersIn(s *site.Site, u *url.URL, doc *page.Document, confirming bool) []o
 }
 
 func doesTooMuch(c *page.Control, o offer) bool {
-	if c.Form != nil && c.Form.AsksForInput || namesAnother(o.url) {
+	asksForInput := c.Form != nil && c.Form.AsksForInput
+	if asksForInput || namesAnother(o.url) {
 		return true
 	}
 	words := c.Label + " " + c.Attribute("name") + " " + c.Attribute("value") + " " + o.url.Path

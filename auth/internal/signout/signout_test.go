@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -72,12 +73,11 @@ func (a *app) end(t *testing.T) string {
 	if a.signIn != "" {
 		r.SignInURL = server.URL + a.signIn
 	}
-	requests, found := Shown(s, u, []byte(strings.ReplaceAll(a.page, "fresh", "c4nary123")))
-	if !found {
-		requests = Guess(Clues{Site: s, Recipe: r, Scripts: []string{a.script}})
-	}
-	if len(requests) > 0 {
-		r.SignOut, r.OtherSignOuts = &requests[0], requests[1:]
+	shown, _ := Shown(s, u, []byte(strings.ReplaceAll(a.page, "fresh", "c4nary123")))
+	requests := Guess(shown, Clues{Site: s, Recipe: r, Scripts: []string{a.script}})
+	r.SignOut, r.OtherSignOuts = &requests[0], requests[1:]
+	if slices.Contains(r.SignOutURLs(), u.String()) {
+		t.Error("the front page would be closed to grants")
 	}
 	if strings.Contains(fmt.Sprint(requests), "c4nary") {
 		t.Errorf("a token would be stored: %v", requests)
@@ -109,12 +109,13 @@ func TestEachWayToSignOutIsFound(t *testing.T) {
 			page: `<a href="/logout">`, ends: "POST /logout k=fresh",
 			confirmation: `<form method=post><input type=hidden name=k value=fresh><button>Sure</button></form>`,
 		},
-		"the sign-in's opposite": {signIn: "/users/sign_in/", ends: "GET /users/sign_out/"},
-		"a revocation":           {signIn: "/auth/token", ends: "POST /auth/revoke token=1"},
-		"a session's deletion":   {signIn: "/api/session", ends: "DELETE /api/session"},
-		"a script's route":       {signIn: "/v1/me/enter", script: "post(`${base}/me/x/logout`)", ends: "POST /v1/me/x/logout"},
-		"the site file's":        {page: `<a href="/logout">`, logoutURL: "/end", ends: "GET /end"},
-		"a cookie that rotates":  {rotates: true, ends: "GET /signout"},
+		"a link that a script takes over": {page: `<a href="/logout">`, signIn: "/v1/login", ends: "POST /v1/logout"},
+		"the sign-in's opposite":          {signIn: "/users/sign_in/", ends: "GET /users/sign_out/"},
+		"a revocation":                    {signIn: "/auth/token", ends: "POST /auth/revoke token=1"},
+		"a session's deletion":            {signIn: "/api/session", ends: "DELETE /api/session"},
+		"a script's route":                {signIn: "/v1/me/enter", script: "post(`${base}/me/x/logout`)", ends: "POST /v1/me/x/logout"},
+		"the site file's":                 {page: `<a href="/logout">`, logoutURL: "/end", ends: "GET /end"},
+		"a cookie that rotates":           {rotates: true, ends: "GET /signout"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := a.end(t); got != "true <nil>" || a.sid != "ended" {
@@ -147,10 +148,11 @@ func TestNothingElseIsPressed(t *testing.T) {
 		<a href="/danger?next=/logout">Go</a> <a href="https://elsewhere.test/logout">Log out</a>
 		<form method=post action=/danger/logout><input name=reason><button>Log out</button></form>
 		<form method=post action=/danger/sessions/7><button>Sign out</button></form>
+		<a href="/" onclick="leave()">Log out</a> <form method=post><button>Archive</button></form>
 		<a href="/posted-by-a-user?x=logout">Log out</a>`}
 	a.end(t)
 	for _, route := range a.arrived {
-		if strings.Contains(route, "danger") || strings.HasPrefix(route, "POST /posted") {
+		if strings.Contains(route, "danger") || strings.HasPrefix(route, "POST /posted") || route == "POST /" {
 			t.Errorf("it made %s", route)
 		}
 	}
@@ -164,7 +166,7 @@ func FuzzWaysStayOnTheSite(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body, signIn, script string) {
 		shown, _ := Shown(s, u, []byte(body))
 		r := &site.Recipe{SignInURL: "https://app.test/" + signIn}
-		for _, request := range append(shown, Guess(Clues{Site: s, Recipe: r, Scripts: []string{script}})...) {
+		for _, request := range Guess(shown, Clues{Site: s, Recipe: r, Scripts: []string{script}}) {
 			if !strings.HasPrefix(request.URL, "https://app.test/") {
 				t.Fatalf("%s is not on the site", request.URL)
 			}

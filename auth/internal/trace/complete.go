@@ -78,15 +78,13 @@ func (rd *reader) learnSignOut(ctx context.Context, seen sight.Sighting, r *site
 	for _, x := range rd.exchanges {
 		clues.Visited = append(clues.Visited, x.URL)
 	}
-	if r.SignOutPage == "" {
+	if shown == nil {
 		clues.Scripts = rd.scripts(ctx)
 		for _, p := range rd.pages {
 			clues.Scripts = append(clues.Scripts, p.doc.Inline...)
 		}
-		shown = append(shown, signout.Guess(clues)...)
 	}
-	r.SignOut, r.OtherSignOuts = nil, nil
-	if len(shown) > 0 {
-		r.SignOut, r.OtherSignOuts = &shown[0], shown[1:]
-	}
+	// What the page shows may be only a route of its own script's.
+	ways := signout.Guess(shown, clues)
+	r.SignOut, r.OtherSignOuts = &ways[0], ways[1:]
 }

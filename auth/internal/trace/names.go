@@ -25,9 +25,12 @@ func isIgnored(name string) bool {
 	}
 	const standard = "cookie host origin referer useragent cachecontrol pragma expires range priority dnt connection " +
 		"upgrade upgradeinsecurerequests te prefer purpose lasteventid date dpop b rsc xhttpmethodoverride"
-	const incidental = "trace baggage span requestid correlation idempoten newrelic datadog sentry posthog telemetry " +
-		"version revision build time locale language captcha signature socket passw otp"
-	return page.IsOneOf(name, standard) || page.Mentions(name, incidental)
+	const never = "trace baggage requestid correlation idempoten newrelic datadog sentry posthog telemetry captcha " +
+		"passw otp signature"
+	if page.IsOneOf(name, standard) || page.Mentions(name, never) {
+		return true
+	}
+	return page.Mentions(name, "version revision build time locale language socket span") && !isCredentialName(name)
 }
 
 // isRenewalRoute reports whether u is named like a route that renews a session.

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"maps"
 	"net/http"
 	"reflect"
@@ -47,7 +48,10 @@ func (t *tracer) renewal(r *site.Recipe) (request *site.Request, worked bool) {
 			continue
 		}
 		results := t.results(x)
-		setsCookie := isRenewal(x) && t.setsCarrier(x, r)
+		if !isRenewal(x) && echoesToken(x) {
+			continue
+		}
+		setsCookie := isRenewal(x) && setsCarrier(x, r)
 		if succeeded(x) && (setsCookie || fillsCarrier(results, r)) {
 			if request = t.template(x, results, r); request != nil {
 				return request, true
@@ -60,13 +64,26 @@ func (t *tracer) renewal(r *site.Recipe) (request *site.Request, worked bool) {
 	return refused, false
 }
 
-func (t *tracer) setsCarrier(x sight.Exchange, r *site.Recipe) bool {
-	// A browser may keep Set-Cookie from those who watch its traffic.
-	isCookie := func(p session.Place) bool { return p.Area == session.AreaCookie }
-	return isRenewalRoute(x.URL) && slices.ContainsFunc(r.Carriers, isCookie) || slices.ContainsFunc(
-		x.Header["Set-Cookie"], func(line string) bool {
-			return slices.ContainsFunc(r.Carriers, func(p session.Place) bool { return strings.HasPrefix(line, p.Name+"=") })
-		})
+// echoesToken reports whether x's answer only repeats the token that it was sent.
+func echoesToken(x sight.Exchange) bool {
+	for name := range x.Sent {
+		_, token := splitScheme(x.Sent.Get(name))
+		if isCredentialName(name) && len(token) >= shortestToken && bytes.Contains(x.Body, []byte(token)) {
+			return true
+		}
+	}
+	return false
+}
+
+// setsCarrier takes a route that is named for it at its word.
+func setsCarrier(x sight.Exchange, r *site.Recipe) bool {
+	return slices.ContainsFunc(r.Carriers, func(p session.Place) bool {
+		setsIt := func(line string) bool { return strings.HasPrefix(line, p.Name+"=") }
+		if p.Area != session.AreaCookie {
+			return false
+		}
+		return isRenewalRoute(x.URL) || slices.ContainsFunc(x.Header["Set-Cookie"], setsIt)
+	})
 }
 
 func fillsCarrier(results []site.Result, r *site.Recipe) bool {

@@ -199,7 +199,8 @@ func isRenewal(x sight.Exchange) bool {
 		return false
 	}
 	asksForToken := page.Mentions(x.URL.Path, "token auth session graphql")
-	return isRenewalRoute(x.URL) || asksForToken && page.Mentions(string(x.SentBody), "refreshtoken")
+	sendsToken := asksForToken && page.Mentions(string(x.SentBody), "refreshtoken")
+	return isRenewalRoute(x.URL) || sendsToken
 }
 
 func succeeded(x sight.Exchange) bool { return x.Status/100 == 2 }
