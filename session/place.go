@@ -60,7 +60,8 @@ func (p Place) HoldsCookie(c Cookie) bool {
 	if p.Area != AreaCookie || p.Name != c.Name {
 		return false
 	}
-	return c.Guessed || matchesOrAny(p.Domain, c.Domain) && matchesOrAny(p.Path, c.Path)
+	sameScope := matchesOrAny(p.Domain, c.Domain) && matchesOrAny(p.Path, c.Path)
+	return c.Guessed || sameScope
 }
 
 // HoldsItem reports whether p names i.

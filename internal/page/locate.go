@@ -57,7 +57,8 @@ func textBefore(body []byte, value string) string {
 
 func startsWord(body []byte, at int) bool {
 	isInWord := func(b byte) bool { return b >= 0x80 || !isPunctuation(rune(b)) }
-	return isInWord(body[at]) && (at == 0 || !isInWord(body[at-1]))
+	followsWord := at > 0 && isInWord(body[at-1])
+	return isInWord(body[at]) && !followsWord
 }
 
 func alwaysLeadsTo(body []byte, before, value string) bool {

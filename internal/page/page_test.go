@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
@@ -141,7 +142,8 @@ func FuzzPage(f *testing.F) {
 		}
 		doc := Parse(body)
 		for _, control := range doc.Controls {
-			if u := doc.Resolve(base, control.Attribute("href")); u != nil && (u.User != nil || u.Fragment != "") {
+			u := cmp.Or(doc.Resolve(base, control.Attribute("href")), base)
+			if u.User != nil || u.Fragment != "" {
 				t.Fatalf("resolved to %s", u)
 			}
 		}

@@ -49,10 +49,11 @@ func Assignments(script string) []Field {
 			continue
 		}
 		before = strings.TrimRight(before[:len(before)-1], " \"'`]\\")
-		endsName := func(r rune) bool { return r > '~' || isPunctuation(r) && !strings.ContainsRune("_-", r) }
-		if parts := strings.FieldsFunc(before, endsName); len(parts) > 0 && strings.HasSuffix(before, parts[len(parts)-1]) {
-			fields = append(fields, Field{parts[len(parts)-1], literal})
+		if name := before[len(strings.TrimRightFunc(before, isInName)):]; name != "" {
+			fields = append(fields, Field{name, literal})
 		}
 	}
 	return fields
 }
+
+func isInName(r rune) bool { return r == '_' || r == '-' || !isPunctuation(r) }

@@ -39,7 +39,7 @@ func Guess(shown []site.Request, c Clues) []site.Request {
 	if signIn != nil && c.Refresh != nil {
 		body, _ := json.Marshal(map[string]string{page.Key(c.Refresh.Field): ""}) // a map of strings always encodes
 		r := site.Request{Type: "application/json", Body: string(body), Blanks: []site.Blank{*c.Refresh}}
-		g.add(r, at(signIn, signIn.Path).JoinPath("..", "logout"))
+		g.add(r, beside(signIn, "logout"))
 	}
 	if signIn != nil {
 		g.opposite(signIn)
@@ -75,7 +75,8 @@ func (g *guesser) parse(text string) *url.URL {
 
 func (g *guesser) add(r site.Request, u *url.URL) {
 	if g.Site.Covers(u) {
-		r.Method, r.URL = cmp.Or(r.Method, http.MethodPost), session.Origin(u)+"/"+strings.TrimPrefix(u.RequestURI(), "/")
+		r.Method = cmp.Or(r.Method, http.MethodPost)
+		r.URL = session.Origin(u) + "/" + strings.TrimPrefix(u.RequestURI(), "/")
 		g.requests = add(g.requests, r)
 	}
 }
@@ -88,12 +89,20 @@ func (g *guesser) besideRenewal() {
 	}
 	if u := g.parse(renewal.URL); u != nil && renewal.Body != "" {
 		r := site.Request{Type: renewal.Type, Body: renewal.Body, Blanks: renewal.Blanks}
-		g.add(r, at(u, u.Path).JoinPath("..", "logout"))
+		g.add(r, beside(u, "logout"))
 	}
 }
 
 func at(u *url.URL, route string) *url.URL {
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: route}
+}
+
+// beside returns u's sibling of that name, with a slash at its end if u has one.
+func beside(u *url.URL, name string) *url.URL {
+	if strings.HasSuffix(u.Path, "/") {
+		name += "/"
+	}
+	return at(u, u.Path).JoinPath("..", name)
 }
 
 // home returns the app's folder.
@@ -108,7 +117,7 @@ func (g *guesser) home() *url.URL {
 // opposite turns the "in" of a sign-in's address into "out", keeping its spelling.
 func (g *guesser) opposite(signIn *url.URL) {
 	route := signIn.RequestURI()
-	for _, word := range []string{"login", "Login", "log_in", "log-in", "signin", "sign_in", "sign-in", "signIn", "SignIn"} {
+	for word := range strings.FieldsSeq("login Login log_in log-in signin sign_in sign-in signIn SignIn") {
 		start := strings.LastIndex(route, word)
 		if start < 0 {
 			continue
@@ -131,7 +140,7 @@ func (g *guesser) revocation(signIn *url.URL) {
 	name := path.Base(signIn.Path)
 	if page.IsOneOf(name, "token") && len(g.Recipe.Carriers) > 0 {
 		blanks := []site.Blank{{Field: "token", From: g.Recipe.Carriers[0]}}
-		g.add(site.Request{Type: formType, Body: "token=", Blanks: blanks}, at(signIn, signIn.Path).JoinPath("..", "revoke"))
+		g.add(site.Request{Type: formType, Body: "token=", Blanks: blanks}, beside(signIn, "revoke"))
 	}
 	// In the plural, this could end every session.
 	if page.IsOneOf(name, "session login auth token") {
@@ -144,8 +153,9 @@ func (g *guesser) spelled(signIn *url.URL) {
 	var routes []string
 	for _, script := range g.Scripts {
 		for literal := range page.Literals(script) {
-			if literal = literal[strings.LastIndexByte(literal, '}')+1:]; isRoute(literal) && len(routes) < mostSpelled {
-				routes = slices.Compact(append(routes, literal))
+			route := literal[strings.LastIndexByte(literal, '}')+1:] // a template may begin with the API's address
+			if isRoute(route) && len(routes) < mostSpelled && !slices.Contains(routes, route) {
+				routes = append(routes, route)
 			}
 		}
 	}

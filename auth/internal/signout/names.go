@@ -31,7 +31,8 @@ func isNamedByPath(u *url.URL) bool {
 
 func endsInWord(name string) bool {
 	name = page.Letters(name)
-	return slices.ContainsFunc(strings.Fields(routeWords), func(word string) bool { return strings.HasSuffix(name, word) })
+	endsIn := func(word string) bool { return strings.HasSuffix(name, word) }
+	return slices.ContainsFunc(strings.Fields(routeWords), endsIn)
 }
 
 // namingQuery returns the part of u's query that names a sign-out.
@@ -64,7 +65,7 @@ func isOnlySignOut(u *url.URL) bool {
 func namesAnother(u *url.URL) bool {
 	segments := strings.Split(strings.Trim(u.Path, "/"), "/")
 	for i := 1; i < len(segments); i++ {
-		isID := page.LooksRandom(segments[i]) || segments[i] != "" && page.Letters(segments[i]) == ""
+		isID := page.LooksRandom(segments[i]) || page.Letters(segments[i]) == ""
 		if isID && page.Mentions(segments[i-1], "user session device member client") {
 			return true
 		}

@@ -70,7 +70,8 @@ func offersIn(s *site.Site, u *url.URL, doc *page.Document) []offer {
 		if page.IsOneOf(label, labelWords) {
 			o.signs++
 		}
-		confirms := IsNamed(u) && o.url.Path == u.Path && c.Form != nil && page.IsOneOf(label, "yes ok confirm continue")
+		saysYes := c.Form != nil && page.IsOneOf(label, "yes ok confirm continue")
+		confirms := saysYes && IsNamed(u) && o.url.Path == u.Path
 		namedByField := len(namingQuery(&url.URL{RawQuery: o.fields.Encode()})) > 0
 		if IsNamed(o.url) || confirms || namedByField {
 			o.signs += 2

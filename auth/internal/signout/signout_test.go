@@ -98,24 +98,25 @@ func TestEachWayToSignOutIsFound(t *testing.T) {
 	for name, a := range map[string]*app{
 		"a link with a token":   {page: `<a href="?do=logout&amp;t=fresh">X</a>`, ends: "GET /?do=logout&t=fresh"},
 		"a label alone":         {page: `<a href="/bye"><b>Déconnexion</b></a>`, ends: "GET /bye"},
-		"a link for a script":   {page: token + `<a href="index.php?r=/logout">`, ends: "POST /index.php?r=/logout token=fresh"},
-		"a method":              {page: `<a href="/session" data-method="delete">Sign out</a>`, ends: "DELETE /session"},
+		"a link for a script":   {page: token + `<a href="?r=/logout">`, ends: "POST /?r=/logout token=fresh"},
+		"a method":              {page: `<a href=/me data-method=delete>Sign out</a>`, ends: "DELETE /me"},
 		"a data attribute":      {page: `<base href="/u/"><div data-url="logout">`, ends: "POST /u/logout"},
 		"a form with no button": {page: `<form method=post action=/logout>` + token, ends: "POST /logout token=fresh"},
 		"a form to its own page": {
-			page: `<form method=post>` + token + `<input type=submit name=logout value=Go>`, ends: "POST / logout=Go&token=fresh",
+			page: `<form method=post>` + token + `<input type=submit name=logout value=Go>`,
+			ends: "POST / logout=Go&token=fresh",
 		},
 		"a confirmation": {
 			page: `<a href="/logout">`, ends: "POST /logout k=fresh",
 			confirmation: `<form method=post><input type=hidden name=k value=fresh><button>Sure</button></form>`,
 		},
-		"a link that a script takes over": {page: `<a href="/logout">`, signIn: "/v1/login", ends: "POST /v1/logout"},
-		"the sign-in's opposite":          {signIn: "/users/sign_in/", ends: "GET /users/sign_out/"},
-		"a revocation":                    {signIn: "/auth/token", ends: "POST /auth/revoke token=1"},
-		"a session's deletion":            {signIn: "/api/session", ends: "DELETE /api/session"},
-		"a script's route":                {signIn: "/v1/me/enter", script: "post(`${base}/me/x/logout`)", ends: "POST /v1/me/x/logout"},
-		"the site file's":                 {page: `<a href="/logout">`, logoutURL: "/end", ends: "GET /end"},
-		"a cookie that rotates":           {rotates: true, ends: "GET /signout"},
+		"a router's link":        {page: `<a href="/logout">`, signIn: "/v1/login", ends: "POST /v1/logout"},
+		"the sign-in's opposite": {signIn: "/users/sign_in/", ends: "GET /users/sign_out/"},
+		"a revocation":           {signIn: "/auth/token", ends: "POST /auth/revoke token=1"},
+		"a session's deletion":   {signIn: "/api/session", ends: "DELETE /api/session"},
+		"a script's route":       {signIn: "/v1/me/in", script: "`${a}/me/x/logout`", ends: "POST /v1/me/x/logout"},
+		"the site file's":        {page: `<a href="/logout">`, logoutURL: "/end", ends: "GET /end"},
+		"a cookie that rotates":  {rotates: true, ends: "GET /signout"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := a.end(t); got != "true <nil>" || a.sid != "ended" {

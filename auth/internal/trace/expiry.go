@@ -20,7 +20,8 @@ func Expiry(s site.Subject) time.Time {
 		if at.IsZero() && s.Recipe.Renewal == nil {
 			at = expiryBeside(place, lent)
 		}
-		if first.IsZero() || !at.IsZero() && at.Before(first) {
+		isEarlier := first.IsZero() || at.Before(first)
+		if isEarlier && !at.IsZero() {
 			first = at
 		}
 	}

@@ -119,8 +119,8 @@ func (rd *reader) cookieTokens(origin *url.URL) (forScripts, others []token) {
 // routeTokens finds a route that the page asked for a token, as it may do only for its sign-in.
 func (rd *reader) routeTokens(origin *url.URL) []token {
 	for _, x := range rd.exchanges {
-		isRoute := x.Method == http.MethodGet && succeeded(x) && session.SameOrigin(x.URL, origin) && isRepeatable(x.URL)
-		if !isRoute || isHTML(x.Header) {
+		isRoute := x.Method == http.MethodGet && succeeded(x) && isRepeatable(x.URL)
+		if !isRoute || isHTML(x.Header) || !session.SameOrigin(x.URL, origin) {
 			continue
 		}
 		for _, leaf := range page.Leaves(string(x.Body)) {
@@ -137,7 +137,8 @@ func (rd *reader) routeTokens(origin *url.URL) []token {
 // tokenIn returns the page's token, if it has one. A hidden input comes last, as it may be good for its own form only.
 func tokenIn(p memberPage) []token {
 	for _, field := range slices.Concat(p.doc.Metas, assignments(p.doc), p.doc.Hidden) {
-		if !isTokenValue(field.Value) || !page.IsCSRFName(field.Name) && field.Name != "_token" {
+		named := page.IsCSRFName(field.Name) || field.Name == "_token"
+		if !named || !isTokenValue(field.Value) {
 			continue
 		}
 		from, found := page.Locate(p.body, field.Value)
@@ -177,7 +178,8 @@ func statedHeader(doc *page.Document) string {
 }
 
 func isTokenValue(value string) bool {
-	isAddress := strings.HasPrefix(value, "/") && strings.Count(value, "/") > 2 || strings.Contains(value, "://")
+	isPath := strings.HasPrefix(value, "/") && strings.Count(value, "/") > 2
+	isAddress := isPath || strings.Contains(value, "://")
 	return page.LooksRandom(value) && !isAddress && !strings.ContainsAny(value, " \t\r\n\"{")
 }
 

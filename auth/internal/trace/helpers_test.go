@@ -67,7 +67,8 @@ func (s *scene) store(area session.Area, key, value string) {
 	s.seen.Credential.Storage = s.seen.Credential.Storage.Merge(session.NewStorage(item))
 }
 
-// call adds an exchange, as in call("GET /me", `{}`, "Authorization", "Bearer x"), and returns it to be changed at once.
+// call adds an exchange, as in call("GET /me", `{}`, "Authorization", "Bearer x").
+// The result may be changed until the next one is added.
 func (s *scene) call(request, answer string, headers ...string) *sight.Exchange {
 	parts := append(strings.SplitN(request, " ", 3), "")
 	u, _ := s.site.URL.Parse(parts[1])

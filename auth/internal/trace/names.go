@@ -3,6 +3,7 @@ package trace
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/signedin/signedin/internal/page"
@@ -60,7 +61,7 @@ func isAPISegment(segment string) bool {
 // isBlank reports whether a page sent a value only because it had none.
 func isBlank(value string) bool {
 	_, token := splitScheme(value)
-	return token == "" || page.IsOneOf(token, "null undefined bearer") && !page.LooksRandom(token)
+	return slices.Contains([]string{"", "null", "undefined", "Bearer"}, token)
 }
 
 // splitScheme parts a header's value into a prefix such as "Bearer " or "Token token=", and the rest.

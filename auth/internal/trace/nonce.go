@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -96,7 +97,8 @@ func nonceIn(p memberPage) (value string, root *url.URL) {
 
 func rootAt(field page.Field, base *url.URL) *url.URL {
 	named := page.Mentions(field.Name, "root resturl apiurl apibase restbase")
-	if !named || !strings.HasSuffix(field.Value, "/") && !isAPISegment(field.Value) {
+	isFolder := strings.HasSuffix(field.Value, "/") || isAPISegment(path.Base(field.Value))
+	if !named || !isFolder {
 		return nil
 	}
 	u, err := base.Parse(field.Value)

@@ -39,8 +39,8 @@ func Unlisted(s *site.Site, seen sight.Sighting) (origins []string, line string)
 // carriesSession tells a call to the app's own API from one to another party, which has a key of its own.
 func (t *tracer) carriesSession(x sight.Exchange) bool {
 	sameParty := session.TopLevelSite(x.URL) == session.TopLevelSite(t.site.URL)
-	takesCookies := x.Header.Get("Access-Control-Allow-Credentials") == "true"
-	if x.HoldsSecret || sameParty && takesCookies {
+	takesCookies := sameParty && x.Header.Get("Access-Control-Allow-Credentials") == "true"
+	if x.HoldsSecret || takesCookies {
 		return true
 	}
 	for name := range x.Sent {

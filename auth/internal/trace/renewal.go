@@ -43,16 +43,15 @@ func (t *tracer) renewal(r *site.Recipe) (request *site.Request, worked bool) {
 	var refused *site.Request
 	for _, x := range slices.Backward(t.exchanges) {
 		// Any other write that sets the cookie, as all do on some sites, must not be repeated.
-		mayRenew := isRenewal(x) || isWrite(x) && page.Mentions(x.URL.Path, "auth token session")
+		asksForToken := isWrite(x) && page.Mentions(x.URL.Path, "auth token session") && !echoesToken(x)
+		mayRenew := isRenewal(x) || asksForToken
 		if !mayRenew || x.Document || x.HoldsSecret || holdsToken(x.URL) {
 			continue
 		}
 		results := t.results(x)
-		if !isRenewal(x) && echoesToken(x) {
-			continue
-		}
 		setsCookie := isRenewal(x) && setsCarrier(x, r)
-		if succeeded(x) && (setsCookie || fillsCarrier(results, r)) {
+		renews := setsCookie || fillsCarrier(results, r)
+		if succeeded(x) && renews {
 			if request = t.template(x, results, r); request != nil {
 				return request, true
 			}
@@ -106,10 +105,16 @@ func (t *tracer) results(x sight.Exchange) []site.Result {
 			given = append(given, heldValue{session.Place{Area: session.AreaHeader, Name: name}, value})
 		}
 	}
+	fillsHeader := func(value string) bool {
+		return slices.ContainsFunc(t.exchanges, func(call sight.Exchange) bool {
+			return strings.HasSuffix(call.Sent.Get("Authorization"), " "+value)
+		})
+	}
 	var results []site.Result
 	for _, g := range given {
-		named := isCredentialName(g.place.Name+g.place.Field) || page.Mentions(page.Key(g.place.Field), "access refresh expir")
-		if len(g.value) < shortestToken || !named && page.Expiry(g.value).IsZero() {
+		named := isCredentialName(g.name()) || page.Mentions(g.name(), "access refresh expir")
+		isToken := named || !page.Expiry(g.value).IsZero() || fillsHeader(g.value)
+		if len(g.value) < shortestToken || !isToken {
 			continue
 		}
 		for _, h := range slices.Concat(t.held, t.memory) {
@@ -124,5 +129,6 @@ func (t *tracer) results(x sight.Exchange) []site.Result {
 
 // isSetBySite reports whether a place is a cookie that no script could have written.
 func (t *tracer) isSetBySite(place session.Place) bool {
-	return slices.ContainsFunc(t.jar.Cookies(), func(c session.Cookie) bool { return c.HTTPOnly && place.HoldsCookie(c) })
+	isHidden := func(c session.Cookie) bool { return c.HTTPOnly && place.HoldsCookie(c) }
+	return slices.ContainsFunc(t.jar.Cookies(), isHidden)
 }

@@ -116,10 +116,11 @@ func (t *tracer) isMarker(u usage) bool {
 // markers returns a fixed header for the parts of the site where the page always
 // sent it and that serve no pages. On a page it could change the answer to a fragment.
 func (t *tracer) markers(u usage) []session.Header {
-	if u.distinctValues() > 1 || slices.ContainsFunc(u.calls, func(x sight.Exchange) bool { return variesBy(x, u.name) }) {
+	changesAnswer := func(x sight.Exchange) bool { return variesBy(x, u.name) }
+	if u.distinctValues() > 1 || slices.ContainsFunc(u.calls, changesAnswer) {
 		return nil
 	}
-	h := session.Header{Name: u.name, Origin: u.origin, From: session.Place{Area: session.AreaFixed, Name: u.value()}}
+	h := u.fixed()
 	var headers []session.Header
 	if isCredentialName(u.name) || page.Mentions(u.name, "requestedby") {
 		everyWrite := h
@@ -144,6 +145,10 @@ func (t *tracer) markers(u usage) []session.Header {
 	return append(headers, scoped...)
 }
 
+func (u usage) fixed() session.Header {
+	return session.Header{Name: u.name, Origin: u.origin, From: session.Place{Area: session.AreaFixed, Name: u.value()}}
+}
+
 func variesBy(x sight.Exchange, name string) bool {
 	return page.Mentions(strings.Join(x.Header.Values("Vary"), ","), page.Letters(name))
 }
@@ -154,7 +159,8 @@ func (t *tracer) alwaysSent(u usage, prefix string) bool {
 		if session.Origin(x.URL) != u.origin || !strings.HasPrefix(x.URL.RequestURI(), prefix) {
 			continue
 		}
-		if x.Document || succeeded(x) && isHTML(x.Header) {
+		servesHTML := succeeded(x) && isHTML(x.Header)
+		if x.Document || servesHTML {
 			return false
 		}
 		if x.Sent.Get(u.name) == "" && !x.BeforeSecret && !x.HoldsSecret {

@@ -32,9 +32,8 @@ func (t *tracer) template(x sight.Exchange, results []site.Result, r *site.Recip
 		}
 	}
 	if !succeeded(x) { // the page had no token to send then
-		request.Headers = append(request.Headers, slices.DeleteFunc(slices.Clone(r.Headers), func(h session.Header) bool {
-			return h.Name == "Authorization" && t.hasRefreshToken()
-		})...)
+		isNeedless := func(h session.Header) bool { return h.Name == "Authorization" && t.hasRefreshToken() }
+		request.Headers = append(request.Headers, slices.DeleteFunc(slices.Clone(r.Headers), isNeedless)...)
 	}
 	return request
 }
@@ -46,16 +45,15 @@ func (t *tracer) renewalHeader(name string, x sight.Exchange, r *site.Recipe) (s
 		return h, true
 	}
 	if t.isMarker(u) {
-		return session.Header{Name: name, Origin: u.origin, From: session.Place{Area: session.AreaFixed, Name: u.value()}}, true
+		return u.fixed(), true
 	}
 	// The renewal itself has replaced the value. It was the refresh token, unless other calls sent it too.
-	sentElsewhere := slices.ContainsFunc(t.memberCalls(), func(o sight.Exchange) bool { return o.Sent.Get(name) == u.value() })
-	if h.From, found = t.refreshToken(guardsWrites(name)); found && !sentElsewhere && isCredentialName(name) {
+	sentIt := func(call sight.Exchange) bool { return call.Sent.Get(name) == u.value() }
+	h.From, found = t.refreshToken(guardsWrites(name))
+	if found && isCredentialName(name) && !slices.ContainsFunc(t.memberCalls(), sentIt) {
 		return h, true
 	}
-	i := slices.IndexFunc(r.Headers, func(usual session.Header) bool {
-		return strings.EqualFold(usual.Name, name) && usual.Origin == u.origin
-	})
+	i := slices.IndexFunc(r.Headers, func(usual session.Header) bool { return isHeader(usual, u.origin, name) })
 	if i < 0 {
 		return h, false
 	}

@@ -75,7 +75,9 @@ func (f *fetchedValues) dropSentWith(req *http.Request, s *session.Session, bega
 }
 
 // fetch returns the value at place, or "".
-func (g *Signer) fetch(ctx context.Context, place session.Place, s *session.Session, afresh bool) (string, *session.Session) {
+func (g *Signer) fetch(
+	ctx context.Context, place session.Place, s *session.Session, afresh bool,
+) (string, *session.Session) {
 	if value := g.fetched.get(place, s); value != "" && !afresh {
 		return value, s
 	}
@@ -101,7 +103,9 @@ func (g *Signer) openSite(ctx context.Context, s *session.Session) *session.Sess
 
 // get returns a 2xx answer, or nothing. It follows redirects within the site,
 // but none to the login page, whose token would be a guest's.
-func (g *Signer) get(ctx context.Context, u *url.URL, accept string, s *session.Session) (http.Header, []byte, *session.Session) {
+func (g *Signer) get(
+	ctx context.Context, u *url.URL, accept string, s *session.Session,
+) (http.Header, []byte, *session.Session) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	for hops := 0; hops < maxPageHops && u != nil && s.Covers(u); hops++ {

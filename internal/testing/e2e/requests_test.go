@@ -18,7 +18,9 @@ func TestABearerTokenIsLentRenewedAndEnded(t *testing.T) {
 			t.Parallel()
 			app, d := startTokenApp(t, options)
 			// The app would end its session if the caller's User-Agent reached it.
-			write := func() { d.OK("fetch", "notes", app.api+"/api/notes", "--fail", "-d", "a=1", "-H", "User-Agent: tool") }
+			write := func() {
+				d.OK("fetch", "notes", app.api+"/api/notes", "--fail", "-d", "a=1", "-H", "User-Agent: tool")
+			}
 			write()
 			rig.Equal(t, "the token", d.OK("token", "notes"), app.now().access)
 
@@ -44,6 +46,17 @@ func TestABearerTokenIsLentRenewedAndEnded(t *testing.T) {
 			rig.Equal(t, "the tokens after the logout", app.now().access+app.now().refresh, "")
 		})
 	}
+}
+
+func TestAFailedRenewalKeepsTheTokenThatItWasGiven(t *testing.T) {
+	t.Parallel()
+	app, d := startTokenApp(t, tokenOptions{})
+	app.mu.Lock()
+	app.state.access, app.state.stumbles = "", true
+	app.mu.Unlock()
+	rig.Eventually(t, "a read works", func() bool { return d.Run("fetch", "notes", "/api/me", "--fail").Status == 0 })
+	rig.Equal(t, "renewals", app.now().renewals, 2)
+	rig.Equal(t, "passwords", app.now().passwords, 1)
 }
 
 func keepsCanariesHidden(t *testing.T, d *rig.Daemon) {
@@ -75,7 +88,8 @@ func TestEachOriginGetsItsOwnCookiesAndHeaders(t *testing.T) {
 
 	rig.Equal(t, "the app's origin", d.OK("fetch", "notes", "/echo"), "authorization= cookie=theme=dark origin=")
 	rest := " cookie=refresh=" + app.now().refresh + " origin=" + app.url
-	rig.Equal(t, "the API's origin", d.OK("fetch", "notes", app.api+"/echo"), "authorization=Bearer "+app.now().access+rest)
+	rig.Equal(t, "the API's origin", d.OK("fetch", "notes", app.api+"/echo"),
+		"authorization=Bearer "+app.now().access+rest)
 	rig.Equal(t, "a caller's own header", d.OK("fetch", "notes", app.api+"/echo", "-H", "Authorization: Own"),
 		"authorization=Own"+rest)
 	rig.Contains(t, d.OK("export", "notes", "--format", "playwright"), `"http://localhost"`)

@@ -36,6 +36,8 @@ type tokenApp struct {
 type tokenState struct {
 	access, refresh, agent            string
 	pages, passwords, renewals, notes int
+	// stumbles makes the next answer that replaces the refresh cookie a 503.
+	stumbles bool
 }
 
 // startTokenApp starts the app, and a daemon that has signed in to it as "notes".
@@ -175,5 +177,10 @@ func (app *tokenApp) issue(w http.ResponseWriter, r *http.Request) {
 		cookie += "; Secure; SameSite=None; Partitioned"
 	}
 	w.Header().Set("Set-Cookie", cookie)
+	if s.stumbles {
+		s.stumbles = false
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
 	fmt.Fprintf(w, `{"data":{"access_token":%q}}`, s.access)
 }

@@ -170,6 +170,9 @@ func (ev AttemptEnded) apply(m *Machine, now time.Time) {
 		if j.Way == site.ByPassword || r.Last.Began.Equal(j.began) {
 			m.note(j, site.StoppedStep+f.Reason, now)
 		}
+		if j.Way == site.ByRequest {
+			m.keepRotated(got.Lent(), ev.Fresh, now)
+		}
 		m.attemptFailed(made, f, now)
 		return
 	}
@@ -184,6 +187,19 @@ func (ev AttemptEnded) apply(m *Machine, now time.Time) {
 	}
 	m.siteAnswers(true, now)
 	m.judgeCandidate(*ev.Outcome.Proof, made, ev.Fresh, now)
+}
+
+// keepRotated stores what a failed renewal left, since the site may have replaced its refresh token all the same.
+func (m *Machine) keepRotated(c site.Credential, fresh session.Revision, now time.Time) {
+	aside := m.ownAside()
+	switch {
+	case c.IsEmpty():
+	case m.Record.Live.Exists():
+		m.replace(c, fresh, now)
+	case aside >= 0:
+		m.Record.Aside = slices.Clone(m.Record.Aside)
+		m.Record.Aside[aside].Credential = c.Over(m.Record.Aside[aside].Credential)
+	}
 }
 
 func (m *Machine) attemptFailed(made *attempt, f *site.Failure, now time.Time) {
