@@ -24,6 +24,5 @@ func TestGrantsSocketUnderTheSystemService(t *testing.T) {
 		m.ada("signedin add notes " + u.site.URL).OK()
 		m.ada("signedin token notes").Fails(3)
 		rig.Contains(t, m.ada("signedin audit").OK(), "uid 1000 ", "503 needs_login")
-		t.Log(m.ada("signedin audit").OK())
 	})
 }
