@@ -133,10 +133,15 @@ func (e *ending) isAlive(ctx context.Context) (bool, *site.Failure) {
 	return check.Alive, check.Failure
 }
 
-// sequels returns what an answer that did not sign out asks for next: another address, or a confirmation.
+// sequels returns what an answer that did not sign out asks for next: another address, no body, or a confirmation.
 func (e *ending) sequels(t try, a visit.Answer) []try {
 	if to := a.Redirect(); to != nil && e.Site.Covers(to) && IsNamed(to) {
 		t.URL = to
+		return []try{t}
+	}
+	refusesBody := a.Status == http.StatusBadRequest || a.Status == http.StatusUnsupportedMediaType
+	if refusesBody && string(t.Body) == emptyJSON {
+		t.Header, t.Body = nil, nil
 		return []try{t}
 	}
 	if t.Method != http.MethodGet || isNoRoute(a) || !strings.Contains(a.Header.Get("Content-Type"), "html") {

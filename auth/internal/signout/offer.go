@@ -15,6 +15,7 @@ import (
 
 const (
 	mostOffers = 4
+	emptyJSON  = "{}"
 	formType   = "application/x-www-form-urlencoded"
 )
 
@@ -149,7 +150,7 @@ func (o offer) request(tokens url.Values) visit.Request {
 		r.Header.Set("Content-Type", formType)
 		r.Body = []byte(tokens.Encode())
 	default:
-		r.Header, r.Body = http.Header{"Content-Type": {"application/json"}}, []byte("{}")
+		r.Header, r.Body = http.Header{"Content-Type": {"application/json"}}, []byte(emptyJSON)
 	}
 	return r
 }

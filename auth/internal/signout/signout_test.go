@@ -24,6 +24,7 @@ type app struct {
 	signIn, script     string
 	logoutURL          string
 	stateless, rotates bool
+	takesNoJSON        bool
 	status             int // of every route that is named like a sign-out, and does not end the session
 
 	mu      sync.Mutex
@@ -43,6 +44,8 @@ func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/html")
 	switch {
+	case a.takesNoJSON && r.Header.Get("Content-Type") == "application/json":
+		w.WriteHeader(http.StatusBadRequest)
 	case route == a.ends || route+" "+string(body) == a.ends:
 		w.Header().Set("Set-Cookie", "sid=; Path=/; Max-Age=0")
 		if !a.stateless {
@@ -112,6 +115,7 @@ func TestEachWayToSignOutIsFound(t *testing.T) {
 		},
 		"a router's link":        {page: `<a href="/logout">`, signIn: "/v1/login", ends: "POST /v1/logout"},
 		"the sign-in's opposite": {signIn: "/users/sign_in/", ends: "GET /users/sign_out/"},
+		"a site with no JSON":    {takesNoJSON: true, ends: "POST /logout"},
 		"a revocation":           {signIn: "/auth/token", ends: "POST /auth/revoke token=1"},
 		"a session's deletion":   {signIn: "/api/session", ends: "DELETE /api/session"},
 		"a script's route":       {signIn: "/v1/me/in", script: "`${a}/me/x/logout`", ends: "POST /v1/me/x/logout"},
