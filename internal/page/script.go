@@ -45,7 +45,7 @@ func Assignments(script string) []Field {
 	var fields []Field
 	for before, literal := range literals(string(Unescaped([]byte(script)))) {
 		before = strings.TrimRight(before[max(len(before)-longestName, 0):], " \t\r\n\\")
-		if before == "" || !strings.Contains(":=(", before[len(before)-1:]) {
+		if before == "" || !strings.ContainsAny(before[len(before)-1:], ":=(") {
 			continue
 		}
 		before = strings.TrimRight(before[:len(before)-1], " \"'`]\\")

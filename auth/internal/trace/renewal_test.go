@@ -3,6 +3,7 @@ package trace
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/signedin/signedin/internal/site"
@@ -13,14 +14,15 @@ func (s *scene) describeRequest(r *site.Request) string {
 	if r == nil {
 		return "none"
 	}
-	text := r.Method + " " + r.URL[len(session.Origin(s.site.URL)):] + " " + r.Body + s.describe(r.Headers)
+	var text strings.Builder
+	text.WriteString(r.Method + " " + r.URL[len(session.Origin(s.site.URL)):] + " " + r.Body + s.describe(r.Headers))
 	for _, blank := range r.Blanks {
-		text += fmt.Sprintf(", %s from %s", blank.Field, s.place(blank.From))
+		fmt.Fprintf(&text, ", %s from %s", blank.Field, s.place(blank.From))
 	}
 	for _, result := range r.Results {
-		text += fmt.Sprintf(", %s to %s%s", result.From.Field, result.Prefix, s.place(result.To))
+		fmt.Fprintf(&text, ", %s to %s%s", result.From.Field, result.Prefix, s.place(result.To))
 	}
-	return text
+	return text.String()
 }
 
 func TestWhichRequestIsTheRenewal(t *testing.T) {
