@@ -28,16 +28,22 @@ func TestCarriers(t *testing.T) {
 		isMember func(*http.Request) bool
 		want     string
 	}{
-		"among others":       {[]string{"_ga=GA1.2.1234567890.1234567890", "csrftoken=" + rand.Text(), balancer, liveID}, hasCookies(liveID), "sid"},
+		"among others": {
+			[]string{"_ga=GA1.2.1234567890.1234567890", "csrftoken=" + rand.Text(), balancer, liveID},
+			hasCookies(liveID), "sid",
+		},
 		"after a balancer's": {[]string{balancer, opaque}, hasCookies(opaque), "gitlike"},
 		"before one":         {[]string{opaque, balancer}, hasCookies(opaque), "gitlike"},
 		"two together":       {[]string{seal, liveID}, hasCookies(liveID, seal), "sid seal"},
 		"remember me":        {[]string{remember, liveID}, either(liveID, remember), "sid remember_me"},
 		"either, unnamed":    {[]string{lasting, opaque}, either(opaque, lasting), "gitlike incredible"},
 		"on another path":    {[]string{seal + "; Path=/admin", liveID}, hasCookies(liveID), "sid seal"},
-		"in pieces":          {[]string{"token.0" + seal[4:], "token.1" + balancer[4:]}, hasCookies("token.0"+seal[4:], "token.1"+balancer[4:]), "token.0 token.1"},
-		"nothing to go by":   {[]string{"a=1", "b=2", "c=3", "d=4", "e=5", "f=6"}, hasCookies("e=5"), "e"},
-		"a decoy":            {[]string{liveID, "u=ada.9f8e7d6c"}, hasCookies("u=ada.9f8e7d6c"), "u"},
+		"in pieces": {
+			[]string{"token.0" + seal[4:], "token.1" + balancer[4:]},
+			hasCookies("token.0"+seal[4:], "token.1"+balancer[4:]), "token.0 token.1",
+		},
+		"nothing to go by": {[]string{"a=1", "b=2", "c=3", "d=4", "e=5", "f=6"}, hasCookies("e=5"), "e"},
+		"a decoy":          {[]string{liveID, "u=ada.9f8e7d6c"}, hasCookies("u=ada.9f8e7d6c"), "u"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			app := startMock(t)
@@ -45,7 +51,12 @@ func TestCarriers(t *testing.T) {
 			app.route("/", shows(membersPage), sendsTo("/login", "Set-Cookie: node=TOKEN; HttpOnly"))
 			got, _ := checkAlive(t, app.checker, app.jar(tt.cookies...))
 			if app.carriers() != tt.want || !got.Changes.IsEmpty() {
-				t.Errorf("the carriers are %q, want %q; %d cookies changed", app.carriers(), tt.want, got.Changes.Cookies.Len())
+				t.Errorf(
+					"the carriers are %q, want %q; %d cookies changed",
+					app.carriers(),
+					tt.want,
+					got.Changes.Cookies.Len(),
+				)
 			}
 		})
 	}
@@ -113,10 +124,18 @@ func TestHTTPBasic(t *testing.T) {
 			})
 			app.route("/", shows(shellPage), noisy(401, "", `WWW-Authenticate: Basic realm="x"`))
 			seen := app.sighting(app.jar(liveID), shellPage)
-			item := session.Item{Origin: session.Origin(app.URL), Area: session.AreaPassword, Key: "Authorization", Value: basic}
+			item := session.Item{
+				Origin: session.Origin(app.URL),
+				Area:   session.AreaPassword,
+				Key:    "Authorization",
+				Value:  basic,
+			}
 			seen.Credential.Storage = session.NewStorage(item)
 			expectOutcome(t, app.judge(seen), "alive")
-			sendsIt := slices.ContainsFunc(app.recipe.Headers, func(h session.Header) bool { return h.Name == "Authorization" })
+			sendsIt := slices.ContainsFunc(
+				app.recipe.Headers,
+				func(h session.Header) bool { return h.Name == "Authorization" },
+			)
 			if app.carriers() != name || sendsIt == cookieWorks {
 				t.Errorf("the recipe is %+v", app.recipe)
 			}

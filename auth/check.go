@@ -32,8 +32,9 @@ func verify(ctx context.Context, s site.Subject, mayLearn bool, look sight.Look)
 		return checkSiteIsUp(ctx, s, look)
 	}
 	v := visit.New(s)
+	isOutdated := mayLearn && !fits(s)
 	// With no recipe at all, plain requests are the only way to any answer, so those are made even without mayLearn.
-	if s.Recipe.Kind == "" || (mayLearn && !fits(s)) {
+	if s.Recipe.Kind == "" || isOutdated {
 		return finish(v, newStudy(v).unseen(ctx, look))
 	}
 	if mayLearn && lacksMemory(s) {
@@ -67,9 +68,10 @@ func (b *Browser) judge(s site.Subject) sight.Judge {
 		}
 		v.Apply(site.Changes{Storage: trace.Memory(s.Recipe, seen)})
 		check, misfit := follow(ctx, v)
+		isIncomplete := lacksToken(v.Subject) || !s.Recipe.Watched
 		switch {
 		case !seen.Settled:
-		case misfit, check.Alive && (lacksToken(v.Subject) || !s.Recipe.Watched):
+		case misfit, check.Alive && isIncomplete:
 			check = orElse(newStudy(v).of(ctx, seen), check)
 		case isSignedOut(check) && wasTyped(seen):
 			// The site took a password and shows no form, so the recipe may be what is wrong.

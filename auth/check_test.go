@@ -141,7 +141,10 @@ func TestCheckUnderEachSetting(t *testing.T) {
 		"stateless":        {testsite.Options{Stateless: true}, checkToken},
 		"chunked":          {testsite.Options{ChunkedCookies: true}, checkToken},
 		"custom body":      {testsite.Options{CustomSession: true}, checkToken},
-		"custom names":     {testsite.Options{CookiePrefix: "app", BasePath: "/v2/id", SecureCookies: true, Passkey: true}, "__Secure-app.session_token"},
+		"custom names": {
+			testsite.Options{CookiePrefix: "app", BasePath: "/v2/id", SecureCookies: true, Passkey: true},
+			"__Secure-app.session_token",
+		},
 		"token name":       {testsite.Options{TokenCookieName: "sid", Passkey: true}, "sid"},
 		"nothing to go by": {testsite.Options{TokenCookieName: "sid", Passkey: true, CustomSession: true}, "sid"},
 	} {
@@ -155,7 +158,8 @@ func TestCheckUnderEachSetting(t *testing.T) {
 
 			first, jar := checkAlive(t, config, jar)
 			who := site.Identity{Email: testsite.User, Username: "ada"}
-			if known := !tt.options.CustomSession; config.carriers() != tt.cookie || (first.Identity == who) != known || first.ExpiresAt.IsZero() == known {
+			if known := !tt.options.CustomSession; config.carriers() != tt.cookie || (first.Identity == who) != known ||
+				first.ExpiresAt.IsZero() == known {
 				t.Errorf("got %+v", first)
 			}
 
@@ -165,7 +169,8 @@ func TestCheckUnderEachSetting(t *testing.T) {
 				_, reissued := got.Changes.Cookies.Get(tt.cookie)
 				return reissued && (tt.options.CustomSession || got.ExpiresAt.After(first.ExpiresAt))
 			})
-			if c, _ := jar.Get(tt.cookie); c.Value != issued.Value || !strings.HasSuffix(c.Value, "%3D") || !c.Expires.After(issued.Expires) {
+			if c, _ := jar.Get(tt.cookie); c.Value != issued.Value || !strings.HasSuffix(c.Value, "%3D") ||
+				!c.Expires.After(issued.Expires) {
 				t.Error("the renewed cookie is not the same bytes with a later expiry")
 			}
 
@@ -302,7 +307,8 @@ func TestCheckWhenSomethingElseAnswers(t *testing.T) {
 			tt.answer(w, r)
 			return true
 		})
-		if got := checkSays(t, config, jar, tt.want); got.Failure != nil && min(got.Failure.RetryAfter, years) != tt.wait {
+		if got := checkSays(t, config, jar, tt.want); got.Failure != nil &&
+			min(got.Failure.RetryAfter, years) != tt.wait {
 			t.Errorf("%s: wait %v, want %v", tt.want, got.Failure.RetryAfter, tt.wait)
 		}
 	}
@@ -335,7 +341,8 @@ func TestCheckRequest(t *testing.T) {
 		checkAnswer(200, "null")(w, r)
 	}), checkToken+"=a+/b%3D", `prefs={"k":"v, w"}`, "better-auth.trust_device=1", "admin=1; Path=/admin")
 	checkSays(t, app, jar, "signed out")
-	if h := seen.Load().Header; h.Get("Cookie") != checkToken+`=a+/b%3D; prefs={"k":"v, w"}` || !strings.HasPrefix(h.Get("User-Agent"), "signedin/") {
+	if h := seen.Load().Header; h.Get("Cookie") != checkToken+`=a+/b%3D; prefs={"k":"v, w"}` ||
+		!strings.HasPrefix(h.Get("User-Agent"), "signedin/") {
 		t.Errorf("sent %v", h)
 	}
 }

@@ -24,7 +24,8 @@ func pageOf(s *site.Site, seen sight.Sighting) probe.Page {
 // conclude says what it means that a study found no way to check the session.
 func (st *study) conclude(page probe.Page, seen sight.Sighting) site.Check {
 	s := st.v.Site
-	signedIn := page.Member || (tookSecret(seen) && !page.Invites)
+	wasLetIn := tookSecret(seen) && !page.Invites
+	signedIn := page.Member || wasLetIn
 	// On a new site, one call that fails does not hide that the page is a guest's.
 	isGuest := page.Invites && st.old.Kind == ""
 	mayBeSession := signedIn || !st.draft.Watched
@@ -37,16 +38,17 @@ func (st *study) conclude(page probe.Page, seen sight.Sighting) site.Check {
 	case st.learner.Outage != nil && !page.Refuses && !isGuest:
 		return site.Check{Failure: st.learner.Outage}
 	case st.elsewhere != nil && !st.fitted && len(origins) == 0:
-		return site.Check{Failure: visit.Mistake(`if the site has better-auth at another path, add: auth_path = "/that/path"`,
-			"%s, and no other answer tells a member from a stranger", st.elsewhere.Reason)}
+		const hint = `if the site has better-auth at another path, add: auth_path = "/that/path"`
+		return mistake(hint, "%s, and no other answer tells a member from a stranger", st.elsewhere.Reason)
 	case page.Invites && !signedIn:
 		return site.Check{}
 	case st.fitted && !signedIn:
 		// A site that used to tell, and now shows everyone one page, is most likely down.
-		return site.Check{Failure: site.Failf(session.CauseSiteDown, "the site shows a member and a stranger the same page")}
+		failure := site.Failf(session.CauseSiteDown, "the site shows a member and a stranger the same page")
+		return site.Check{Failure: failure}
 	case len(origins) > 0 && signedIn:
-		return site.Check{Failure: visit.Mistake("add to the site file: "+line,
-			"the site's page signs its calls to %s, which is not one of the site's origins", strings.Join(origins, " and "))}
+		return mistake("add to the site file: "+line,
+			"the page sends its session to %s, which is not one of the site's origins", strings.Join(origins, " and "))
 	case s.CheckURL != nil && mayBeSession && !st.v.Lent().IsEmpty():
 		return st.blind()
 	case signedIn:
@@ -65,12 +67,16 @@ func (st *study) blind() site.Check {
 	} else {
 		hint += ", and see that signed_in_text is on it for members alone"
 	}
-	check := site.Check{Failure: visit.Mistake(hint, "check_url (%s) does not tell a member from a stranger", s.CheckURL.Path)}
+	check := mistake(hint, "check_url (%s) does not tell a member from a stranger", s.CheckURL.Path)
 	check.Failure.Blind = true
 	if st.old.Kind != "" {
 		check.Recipe = withoutProbe(st.old)
 	}
 	return check
+}
+
+func mistake(hint, format string, args ...any) site.Check {
+	return site.Check{Failure: visit.Mistake(hint, format, args...)}
 }
 
 func errNoProbe(s *site.Site) *site.Failure {

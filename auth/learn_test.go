@@ -23,32 +23,36 @@ func TestLearnsEachKindOfStrangersAnswer(t *testing.T) {
 		stranger http.HandlerFunc
 		login    string
 	}{
-		"401":                {me, noisy(401, ""), ""},
-		"403":                {me, noisy(403, `{"detail":"no","trace":"TOKEN"}`), ""},
-		"404":                {membersPage, noisy(404, "<h1>Not found</h1>"), ""},
-		"400":                {`[]`, noisy(400, "bad"), ""},
-		"redirect":           {unnamed, sendsTo("/users/sign_in?next=/&state=TOKEN"), "/users/sign_in"},
-		"named by its query": {membersPage, sendsTo("/?title=Special:UserLogin&returnto=Main"), "/?title=Special%3AUserLogin"},
-		"any name":           {membersPage, sendsTo("/eingang?weiter=/"), "/eingang?weiter=%2F"},
-		"a public page":      {membersPage, sendsTo("/about"), ""},
-		"a changing page":    {membersPage, sendsTo("/flow/TOKEN"), ""},
-		"form in place":      {unnamed, shows(formPage + `<input type=hidden value=TOKEN>`), ""},
-		"guest's page":       {membersPage, shows(guestsPage), ""},
-		"another language":   {`<p>Hallo <a href=/x>Abmelden</a>`, shows(`<p>Hello <a href=/x>Sign in</a>`), ""},
-		"meta refresh":       {unnamed, shows(`<meta http-equiv=refresh content="0; url=/login">`), ""},
-		"null":               {`{"items":[]}`, shows("null"), ""},
-		"empty object":       {me, shows("{}"), ""},
-		"null user":          {`{"data":{"me":{"id":"7"}}}`, shows(`{"data":{"me":null}}`), ""},
-		"error in JSON":      {`{"result":[1],"error":null}`, shows(`{"result":null,"error":{"code":1}}`), ""},
-		"code in JSON":       {`{"code":0,"data":[]}`, shows(`{"code":401,"data":[]}`), ""},
-		"flag":               {`{"authenticated":true}`, shows(`{"authenticated":false}`), ""},
-		"bare flag":          {`true`, shows(`false`), ""},
-		"guest's account":    {`{"id":7,"role":"editor"}`, shows(`{"id":9,"role":"guest"}`), ""},
-		"id of zero":         {`{"query":{"userinfo":{"id":1}}}`, shows(`{"query":{"userinfo":{"id":0,"anon":""}}}`), ""},
-		"shorter list":       {`[{"name":"public"},{"name":"mine"}]`, shows(`[{"name":"public"}]`), ""},
-		"empty list":         {`[{"name":"mine"}]`, shows(`[]`), ""},
-		"fewer keys":         {`{"title":"x","quota":5}`, shows(`{"title":"x"}`), ""},
-		"text":               {"ada", shows("anonymous"), ""},
+		"401":      {me, noisy(401, ""), ""},
+		"403":      {me, noisy(403, `{"detail":"no","trace":"TOKEN"}`), ""},
+		"404":      {membersPage, noisy(404, "<h1>Not found</h1>"), ""},
+		"400":      {`[]`, noisy(400, "bad"), ""},
+		"redirect": {unnamed, sendsTo("/users/sign_in?next=/&state=TOKEN"), "/users/sign_in"},
+		"named by its query": {
+			membersPage, sendsTo("/?title=Special:UserLogin&returnto=Main"), "/?title=Special%3AUserLogin",
+		},
+		"any name":         {membersPage, sendsTo("/eingang?weiter=/"), "/eingang?weiter=%2F"},
+		"a public page":    {membersPage, sendsTo("/about"), ""},
+		"a changing page":  {membersPage, sendsTo("/flow/TOKEN"), ""},
+		"form in place":    {unnamed, shows(formPage + `<input type=hidden value=TOKEN>`), ""},
+		"guest's page":     {membersPage, shows(guestsPage), ""},
+		"another language": {`<p>Hallo <a href=/x>Abmelden</a>`, shows(`<p>Hello <a href=/x>Sign in</a>`), ""},
+		"meta refresh":     {unnamed, shows(`<meta http-equiv=refresh content="0; url=/login">`), ""},
+		"null":             {`{"items":[]}`, shows("null"), ""},
+		"empty object":     {me, shows("{}"), ""},
+		"null user":        {`{"data":{"me":{"id":"7"}}}`, shows(`{"data":{"me":null}}`), ""},
+		"error in JSON":    {`{"result":[1],"error":null}`, shows(`{"result":null,"error":{"code":1}}`), ""},
+		"code in JSON":     {`{"code":0,"data":[]}`, shows(`{"code":401,"data":[]}`), ""},
+		"flag":             {`{"authenticated":true}`, shows(`{"authenticated":false}`), ""},
+		"bare flag":        {`true`, shows(`false`), ""},
+		"guest's account":  {`{"id":7,"role":"editor"}`, shows(`{"id":9,"role":"guest"}`), ""},
+		"id of zero": {
+			`{"query":{"userinfo":{"id":1}}}`, shows(`{"query":{"userinfo":{"id":0,"anon":""}}}`), "",
+		},
+		"shorter list": {`[{"name":"public"},{"name":"mine"}]`, shows(`[{"name":"public"}]`), ""},
+		"empty list":   {`[{"name":"mine"}]`, shows(`[]`), ""},
+		"fewer keys":   {`{"title":"x","quota":5}`, shows(`{"title":"x"}`), ""},
+		"text":         {"ada", shows("anonymous"), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			app := startMock(t)
@@ -60,7 +64,8 @@ func TestLearnsEachKindOfStrangersAnswer(t *testing.T) {
 			if asked := app.requests(); len(asked) > checkRequests {
 				t.Errorf("learning asked for %q", asked)
 			}
-			if login := strings.TrimPrefix(app.recipe.LoginURL, session.Origin(app.URL)); login != tt.login || app.carriers() != "sid" {
+			if login := strings.TrimPrefix(app.recipe.LoginURL, session.Origin(app.URL)); login != tt.login ||
+				app.carriers() != "sid" {
 				t.Errorf("the login page is %q and the carriers are %q", login, app.carriers())
 			}
 
@@ -71,7 +76,9 @@ func TestLearnsEachKindOfStrangersAnswer(t *testing.T) {
 			app.says(session.Jar{}, "signed out")
 			app.revoke()
 			app.says(jar, "signed out")
-			for _, outage := range []http.HandlerFunc{shows(closedPage), shows("<p>Un momento"), noisy(503, ""), sendsTo("/maintenance")} {
+			for _, outage := range []http.HandlerFunc{
+				shows(closedPage), shows("<p>Un attimo"), noisy(503, ""), sendsTo("/maintenance"),
+			} {
 				app.route("/", outage, outage)
 				for _, held := range []session.Jar{jar, {}} {
 					checkSays(t, app.checker, held, "site_down")
@@ -111,7 +118,9 @@ func TestNoiseIsNoSession(t *testing.T) {
 }
 
 func TestAnyCookieOpensThePage(t *testing.T) {
-	for name, handOut := range map[string][]string{"to a guest": {"Set-Cookie: sid=TOKEN; HttpOnly"}, "unchecked": nil} {
+	for name, handOut := range map[string][]string{
+		"to a guest": {"Set-Cookie: sid=TOKEN; HttpOnly"}, "unchecked": nil,
+	} {
 		t.Run(name, func(t *testing.T) {
 			app := startMock(t)
 			app.admit(func(r *http.Request) bool { return strings.Contains(r.Header.Get("Cookie"), "sid=") })
@@ -166,7 +175,8 @@ func TestLearnsFromThePagesCalls(t *testing.T) {
 	app := startMock(t)
 	app.route("/", shows(shellPage), shows(shellPage))
 	harmful := []string{
-		"/api/logout", "/api/user?action=signOut", "/api/user/delete", "/auth/callback?code=abc", "/api/me?token=canary",
+		"/api/logout", "/api/user?action=signOut", "/api/user/delete",
+		"/auth/callback?code=abc", "/api/me?token=canary",
 		"/api/user/" + rand.Text(), "/socket.io/?transport=polling", "/api/session/refresh",
 	}
 	public := []string{"/config", "/locales/en.json", "/api/a", "/api/b"}
@@ -182,7 +192,8 @@ func TestLearnsFromThePagesCalls(t *testing.T) {
 	expectOutcome(t, app.judge(seen), "signed out")
 	seen.Settled = true
 	got := app.judge(seen)
-	if want := (site.Identity{Email: "ada@example.com", Username: "ada"}); got.Identity != want || app.recipe.Probe.URL != app.at("/api/me").String() {
+	if want := (site.Identity{Email: "ada@example.com", Username: "ada"}); got.Identity != want ||
+		app.recipe.Probe.URL != app.at("/api/me").String() {
 		t.Errorf("got %+v, and %+v", got, app.recipe)
 	}
 	for _, asked := range app.requests() {
@@ -190,7 +201,8 @@ func TestLearnsFromThePagesCalls(t *testing.T) {
 			t.Errorf("learning asked for %s", asked)
 		}
 	}
-	if stored, _ := json.Marshal(app.recipe); strings.Contains(string(stored), "ada") || strings.Contains(string(stored), liveID[4:20]) {
+	if stored, _ := json.Marshal(app.recipe); strings.Contains(string(stored), "ada") ||
+		strings.Contains(string(stored), liveID[4:20]) {
 		t.Errorf("the recipe holds too much: %s", stored)
 	}
 
@@ -212,7 +224,8 @@ func TestLearnsFromALinkToTheAccount(t *testing.T) {
 	app.route("/konto", sendsTo("/konto/"), noisy(404, ""))
 	app.route("/konto/", shows(`<input name=login value=ada><input type=password>`+membersPage), noisy(404, ""))
 	checkAlive(t, app.checker, app.jar(liveID))
-	if asked := strings.Join(app.requests(), " "); strings.Contains(asked, "delete") || strings.Contains(asked, "other") {
+	if asked := strings.Join(app.requests(), " "); strings.Contains(asked, "delete") ||
+		strings.Contains(asked, "other") {
 		t.Errorf("learning asked for %s", asked)
 	}
 }
@@ -233,7 +246,10 @@ func TestLearningKeepsToItsBudget(t *testing.T) {
 
 func TestAnUnlistedOriginIsNamed(t *testing.T) {
 	app := startMock(t)
-	api := mockOrigin(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("an unlisted origin was asked") }))
+	api := mockOrigin(
+		t,
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("an unlisted origin was asked") }),
+	)
 	app.route("/", shows(shellPage), shows(shellPage))
 	seen := app.sighting(app.jar(liveID), shellPage, api.String()+"/me")
 	seen.Exchanges[1].Sent = http.Header{"Authorization": {"Bearer canary"}}

@@ -39,7 +39,10 @@ type mockApp struct {
 func hasCookies(lines ...string) func(*http.Request) bool {
 	return func(r *http.Request) bool {
 		sent := strings.Split(r.Header.Get("Cookie"), "; ")
-		return !slices.ContainsFunc(lines, func(line string) bool { return !slices.Contains(sent, strings.Split(line, ";")[0]) })
+		return !slices.ContainsFunc(
+			lines,
+			func(line string) bool { return !slices.Contains(sent, strings.Split(line, ";")[0]) },
+		)
 	}
 }
 

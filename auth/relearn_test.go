@@ -28,7 +28,8 @@ func TestLearnsAgainAfterARedesign(t *testing.T) {
 	app.says(session.Jar{}, "site_down")
 	checkSays(t, app.checker, session.Jar{}, "signed out")
 	got, _ := checkAlive(t, app.checker, jar)
-	if r := app.recipe; !got.Studied || r.Probe.URL != app.at("/").String() || r.FormURL != before.FormURL || r.SignOut == nil {
+	if r := app.recipe; !got.Studied || r.Probe.URL != app.at("/").String() || r.FormURL != before.FormURL ||
+		r.SignOut == nil {
 		t.Errorf("the recipe is %+v", r)
 	}
 
@@ -57,7 +58,10 @@ func TestAProbeThatHasBecomePublicIsDropped(t *testing.T) {
 }
 
 func TestCheckURL(t *testing.T) {
-	other := mockOrigin(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect left the site") }))
+	other := mockOrigin(
+		t,
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect left the site") }),
+	)
 	sso := &url.URL{Scheme: "http", Host: "localhost:" + other.Port()}
 	app := startMock(t)
 	app.CheckURL, app.LoginURL, app.LoginOrigins = app.at("/me"), app.at("/anmelden"), []*url.URL{sso}
@@ -141,7 +145,7 @@ func TestANoticeToMembersIsNoRedesign(t *testing.T) {
 		app := startMock(t)
 		app.route("/", shows(page), sendsTo("/login"))
 		_, jar := checkAlive(t, app.checker, app.jar(liveID))
-		app.route("/", shows("<h1>Un momento</h1>"), sendsTo("/login"))
+		app.route("/", shows("<h1>Un attimo</h1>"), sendsTo("/login"))
 		checkSays(t, app.checker, jar, "site_down")
 	}
 }

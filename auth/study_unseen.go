@@ -37,7 +37,8 @@ func (st *study) overHTTP(ctx context.Context, look sight.Look) site.Check {
 	}
 	seen = sightingOf(st.v.Credential, front)
 	page := probe.ReadPage(s, front)
-	mayShowMore := page.Scripted || (front.Redirect() != nil && !page.Refuses)
+	leadsOn := front.Redirect() != nil && !page.Refuses
+	mayShowMore := page.Scripted || leadsOn
 
 	var lead *probe.Lead
 	switch {
@@ -48,8 +49,8 @@ func (st *study) overHTTP(ctx context.Context, look sight.Look) site.Check {
 		lead = st.learner.Find(ctx, seen)
 	}
 	// The page's own calls may say who is signed in where its HTML does not.
-	if lead != nil && (lead.NamesSomeone() || s.User == "") {
-		mayShowMore = false
+	if lead != nil {
+		mayShowMore = mayShowMore && s.User != "" && !lead.NamesSomeone()
 	}
 
 	unseen := errNoProbe(s)
@@ -57,7 +58,8 @@ func (st *study) overHTTP(ctx context.Context, look sight.Look) site.Check {
 		var watched sight.Sighting
 		watched, unseen = look(ctx, st.v.Subject)
 		// A page that is a member's may have a password field, so a lead outweighs one.
-		if unseen == nil && (watched.Settled || lead == nil) {
+		isOutweighed := lead != nil && !watched.Settled
+		if unseen == nil && !isOutweighed {
 			return st.afterLook(ctx, watched)
 		}
 	}
@@ -100,7 +102,8 @@ func sightingOf(c site.Credential, page visit.Answer) sight.Sighting {
 	return sight.Sighting{
 		Credential: c, Settled: true, URL: page.URL, HTML: page.Body,
 		Exchanges: []sight.Exchange{{
-			Method: http.MethodGet, URL: page.URL, Document: true, Status: page.Status, Header: page.Header, Body: page.Body,
+			Method: http.MethodGet, URL: page.URL, Document: true,
+			Status: page.Status, Header: page.Header, Body: page.Body,
 		}},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -74,17 +75,30 @@ func misdirected(s *site.Site, a visit.Answer) *site.Failure {
 	if to == nil || s.MayTypeAt(to) || !slices.Contains([]string{"http", "https"}, to.Scheme) {
 		return nil
 	}
-	bare := func(host string) string { return strings.TrimPrefix(strings.ToLower(host), "www.") }
-	isTwin := bare(to.Hostname()) == bare(s.URL.Hostname())
-	// Another port of the same host may well be a sign-on provider.
-	isTwin = isTwin && (to.Scheme != s.URL.Scheme || to.Port() == s.URL.Port())
-	isPermanent := a.Status == http.StatusMovedPermanently || a.Status == http.StatusPermanentRedirect
-	samePage := strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(a.URL.Path, "/") && to.RawQuery == a.URL.RawQuery
-	hasMoved := samePage && (isPermanent || session.IsLoopback(to.Hostname()))
-	if to.Query().Has("client_id") || (!isTwin && !hasMoved) {
+	isElsewhere := isTwin(s.URL, to) || hasMoved(a, to)
+	if !isElsewhere || to.Query().Has("client_id") {
 		return nil
 	}
-	return visit.Mistake(visit.URLHint(s, to.Scheme, to.Host), "%s redirects to %s", session.Origin(s.URL), session.Origin(to))
+	hint := visit.URLHint(s, to.Scheme, to.Host)
+	return visit.Mistake(hint, "%s redirects to %s", session.Origin(s.URL), session.Origin(to))
+}
+
+// isTwin reports whether two origins differ only by "www" or the scheme. Another
+// port alone is no twin, since it may well be a sign-on provider's.
+func isTwin(a, b *url.URL) bool {
+	bare := func(u *url.URL) string { return strings.TrimPrefix(strings.ToLower(u.Hostname()), "www.") }
+	onlyPortDiffers := a.Scheme == b.Scheme && a.Port() != b.Port()
+	return bare(a) == bare(b) && !onlyPortDiffers
+}
+
+// hasMoved reports whether a leads to the same page under another name, for good or on this machine.
+func hasMoved(a visit.Answer, to *url.URL) bool {
+	samePath := strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(a.URL.Path, "/")
+	if !samePath || to.RawQuery != a.URL.RawQuery {
+		return false
+	}
+	isAlias := session.IsLoopback(to.Hostname()) && to.Port() == a.URL.Port()
+	return isAlias || a.Status == http.StatusMovedPermanently || a.Status == http.StatusPermanentRedirect
 }
 
 // wantsTLS recognises the page with which web servers answer plain HTTP on a port for HTTPS.

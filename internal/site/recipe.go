@@ -60,6 +60,7 @@ type Recipe struct {
 	// Notes are advice for the person, such as an origin to list.
 	Notes []string `json:"notes,omitempty"`
 }
+
 // Arrival describes the end of a sign-in, so that the next need not wait for the page to load.
 type Arrival struct {
 	// Page is a digest of the route and the title of the page that follows the

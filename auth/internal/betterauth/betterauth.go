@@ -134,7 +134,8 @@ func judge(ctx context.Context, v *visit.Visit, first visit.Answer) Result {
 	if failure != nil {
 		// A gateway in front of better-auth may answer so, which says nothing of its session.
 		isGateway := first.Status == http.StatusForbidden || first.Status/100 == 3
-		stillFits := visit.IsOutage(first.Status) || (isGateway && HasToken(v.Subject))
+		isGuarded := isGateway && HasToken(v.Subject)
+		stillFits := visit.IsOutage(first.Status) || isGuarded
 		return Result{Check: site.Check{Failure: failure}, Misfit: !stillFits}
 	}
 	cached := body == nil && isStateless(v.Lent().Jar)
@@ -177,7 +178,8 @@ func cacheCookie(jar session.Jar) (session.Cookie, bool) {
 // the second part of the JWE empty.
 func isStateless(jar session.Jar) bool {
 	cache, ok := cacheCookie(jar)
-	return ok && (strings.Contains(cache.Value, "..") || time.Until(cache.Expires) > longCache)
+	isWholeSession := strings.Contains(cache.Value, "..") || time.Until(cache.Expires) > longCache
+	return ok && isWholeSession
 }
 
 // TokenCookie names the cookie that holds the credential, whatever the site
@@ -194,11 +196,15 @@ func TokenCookie(jar session.Jar, token string) string {
 		}
 		if role == site.RoleToken {
 			byName = cmp.Or(byName, c.Name)
-		} else if strings.IndexByte(c.Value, '.') == tokenLength && isSigned(c) && !strings.HasSuffix(c.Name, "passkey") {
+		} else if hasTokensShape(c) {
 			byShape = cmp.Or(byShape, c.Name)
 		}
 	}
 	return cmp.Or(byName, byShape)
+}
+
+func hasTokensShape(c session.Cookie) bool {
+	return strings.IndexByte(c.Value, '.') == tokenLength && isSigned(c) && !strings.HasSuffix(c.Name, "passkey")
 }
 
 // SignOut ends jar's session at the site and confirms that it has ended. It

@@ -21,6 +21,11 @@ const (
 	maxBases   = 3
 )
 
+// telltaleRoutes are those by which a page gives away better-auth's base path.
+var telltaleRoutes = []string{
+	"/get-session", "/sign-in/email", "/sign-in/username", "/sign-in/social", "/sign-in/oauth2",
+}
+
 // Bases returns the addresses at which the site may have better-auth, likeliest first.
 func Bases(s site.Subject, seen sight.Sighting) []string {
 	var bases []string
@@ -30,7 +35,7 @@ func Bases(s site.Subject, seen sight.Sighting) []string {
 		}
 	}
 	for _, x := range seen.Exchanges {
-		for _, route := range []string{"/get-session", "/sign-in/email", "/sign-in/username", "/sign-in/social", "/sign-in/oauth2"} {
+		for _, route := range telltaleRoutes {
 			if base, ok := strings.CutSuffix(x.URL.EscapedPath(), route); ok && s.Site.Covers(x.URL) {
 				add(session.Origin(x.URL) + base)
 			}
@@ -77,7 +82,8 @@ func Recognise(ctx context.Context, v *visit.Visit) Result {
 	case isNull(a):
 		known = likely || saysOK(ctx, stranger)
 	case a.Status == http.StatusOK && json.Valid(a.Body):
-		known = givesNull(ctx, stranger) && (likely || saysOK(ctx, stranger))
+		known = likely || saysOK(ctx, stranger)
+		known = known && givesNull(ctx, stranger)
 	}
 	if !known {
 		v.TakeUnlessEnding(a)

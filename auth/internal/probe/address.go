@@ -97,7 +97,10 @@ func mayHoldSecret(u *url.URL) bool {
 }
 
 // isID reports whether text is a number, a UUID or the like.
-func isID(text string) bool { return len(text) <= 36 && strings.Trim(text, "0123456789abcdef-") == "" }
+func isID(text string) bool {
+	const uuidLength = 36
+	return len(text) <= uuidLength && strings.Trim(text, "0123456789abcdef-") == ""
+}
 
 func isStartPage(u *url.URL, word string) bool {
 	return word == "start" && slices.Contains([]string{u.Query().Get("id"), strings.Trim(u.Path, "/")}, word)
@@ -105,7 +108,9 @@ func isStartPage(u *url.URL, word string) bool {
 
 func holdsCredential(c site.Credential, u *url.URL) bool {
 	holds := func(value string) bool { return len(value) >= shortestToken && strings.Contains(u.RequestURI(), value) }
-	inCookie := slices.ContainsFunc(c.Jar.Cookies(), func(c session.Cookie) bool { return c.HTTPOnly && holds(c.Value) })
+	inCookie := slices.ContainsFunc(c.Jar.Cookies(), func(c session.Cookie) bool {
+		return c.HTTPOnly && holds(c.Value)
+	})
 	return inCookie || slices.ContainsFunc(c.Storage.Items(), func(i session.Item) bool {
 		return secretKey().MatchString(i.Key) && holds(i.Value)
 	})

@@ -44,7 +44,8 @@ func candidatesOf(s site.Subject, seen sight.Sighting) []candidate {
 		if x.Method != http.MethodGet || x.HoldsSecret || x.Status == 0 {
 			continue
 		}
-		c := candidate{url: plain(x.URL), header: plainHeaders(s, x), fetches: hasFetchedHeader(s, x), isPage: x.Document}
+		c := candidate{url: plain(x.URL), header: plainHeaders(s, x), isPage: x.Document}
+		c.fetches = hasFetchedHeader(s, x)
 		if x.Status == http.StatusUnauthorized || x.Status == http.StatusForbidden {
 			refused[c.key()] = true
 			continue
@@ -74,11 +75,14 @@ func candidatesOf(s site.Subject, seen sight.Sighting) []candidate {
 
 	more := []candidate{pageCandidate(s.Site.URL)}
 	if seen.URL != nil {
-		more = append(more, accountLinks(s, read(s.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML}))...)
+		shown := read(s.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML})
+		more = append(more, accountLinks(s, shown)...)
 	}
+	next := wave // these come before the less likely calls, which may be too many to try
 	for _, c := range more {
 		if !slices.ContainsFunc(all, func(old candidate) bool { return old.key() == c.key() }) {
-			all = slices.Insert(all, min(len(all), 2*wave-3), c)
+			all = slices.Insert(all, min(len(all), next), c)
+			next++
 		}
 	}
 	return all
@@ -96,14 +100,16 @@ func withVariety(all []candidate) []candidate {
 
 func isAsset(x sight.Exchange) bool {
 	kind := x.Header.Get("Content-Type")
-	isBinary := func(word string) bool { return strings.Contains(kind, word) }
-	if slices.ContainsFunc([]string{"image/", "font/", "audio/", "video/", "css", "javascript", "event-stream", "wasm"}, isBinary) {
+	isKind := func(word string) bool { return strings.Contains(kind, word) }
+	kinds := []string{"image/", "font/", "audio/", "video/", "css", "javascript", "event-stream", "wasm"}
+	if slices.ContainsFunc(kinds, isKind) {
 		return true
 	}
 	return slices.Contains([]string{".js", ".css", ".map", ".svg", ".woff2"}, path.Ext(x.URL.Path))
 }
 
-var publicName = pattern(`^(locales?|i18n|lang|translations?|static|assets|public|manifest|version|health|ping|theme|icons)$`)
+var publicName = pattern(`^(locales?|i18n|lang|translations?|static|assets|` +
+	`public|manifest|version|health|ping|theme|icons)$`)
 
 // score guesses how good a probe c makes: small, with the user's name, and closed to strangers.
 func score(s *site.Site, c candidate, wasRefused bool) int {
@@ -142,18 +148,22 @@ func plainHeaders(s site.Subject, x sight.Exchange) map[string]string {
 	}
 	header := map[string]string{}
 	for name, values := range x.Sent {
-		isTraced := slices.ContainsFunc(s.Headers(), func(h session.Header) bool { return strings.EqualFold(h.Name, name) })
+		hasName := func(h session.Header) bool { return strings.EqualFold(h.Name, name) }
+		isTraced := slices.ContainsFunc(s.Headers(), hasName)
 		isPlain := slices.Contains([]string{"true", "1", "XMLHttpRequest"}, values[0])
-		if !isTraced && (isPlain || strings.EqualFold(name, "Accept")) {
+		choosesForm := isPlain || strings.EqualFold(name, "Accept")
+		if choosesForm && !isTraced {
 			header[http.CanonicalHeaderKey(name)] = values[0]
 		}
 	}
 	return header
 }
 
+func isFetchedForReads(h session.Header) bool { return h.From.IsFetched() && !h.WritesOnly }
+
 func hasFetchedHeader(s site.Subject, x sight.Exchange) bool {
 	return slices.ContainsFunc(s.Headers(), func(h session.Header) bool {
-		return h.From.IsFetched() && !h.WritesOnly && x.Sent.Get(h.Name) != ""
+		return isFetchedForReads(h) && x.Sent.Get(h.Name) != ""
 	})
 }
 
@@ -170,7 +180,8 @@ func accountLinks(s site.Subject, page *reading) []candidate {
 		isKnown := slices.ContainsFunc(found, func(old candidate) bool { return old.key() == c.key() })
 		isSafe := isHarmless(s, c.url) && !asksToSignIn(s.Site, c.url) && !signOutLabel().MatchString(l.label)
 		labelActs := slices.ContainsFunc(wordsOf(l.label), actionName().MatchString)
-		if isAccount && isSafe && !isKnown && !labelActs && isUnder(s.Site, c.url) && c.key() != plain(page.URL).String() {
+		isNew := !isKnown && c.key() != plain(page.URL).String()
+		if isAccount && isSafe && isNew && !labelActs && isUnder(s.Site, c.url) {
 			found = append(found, c)
 		}
 	}

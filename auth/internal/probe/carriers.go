@@ -52,7 +52,8 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 			carriers = slices.Concat(others, carriers)
 		} else {
 			// A token for one folder leaves the other pages to a cookie of their own.
-			elsewhere = append(elsewhere, only(others, func(v value) bool { return len(v.cookie.Path) < len(token.cookie.Path) })...)
+			isWider := func(v value) bool { return len(v.cookie.Path) < len(token.cookie.Path) }
+			elsewhere = append(elsewhere, only(others, isWider)...)
 		}
 	}
 	ended := l.askEnded(ctx, lead, carriers, spares)
@@ -145,9 +146,9 @@ func (l *Learner) askWithPart(ctx context.Context, lead *Lead, part site.Credent
 	// A site that took a single-use cookie has replaced it, and the old value is now worthless.
 	partial.Take(r.Answer)
 	usedUp := slices.ContainsFunc(part.Jar.Cookies(), func(sent session.Cookie) bool {
-		return slices.Contains(l.v.Jar.Cookies(), sent) && slices.ContainsFunc(partial.Jar.Cookies(), func(c session.Cookie) bool {
-			return c.Replaces(sent) && c.Value != sent.Value && !otherCookie().MatchString(c.Name)
-		})
+		isReal := slices.Contains(l.v.Jar.Cookies(), sent) && !otherCookie().MatchString(sent.Name)
+		succeeds := func(c session.Cookie) bool { return c.Replaces(sent) && c.Value != sent.Value }
+		return isReal && slices.ContainsFunc(partial.Jar.Cookies(), succeeds)
 	})
 	if usedUp && r.verdict(l.v.Site, lead.probe) == isMember {
 		l.v.Take(r.Answer)

@@ -3,7 +3,6 @@ package probe
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -59,6 +58,8 @@ func (r *reading) readHTML(body []byte, user string) {
 	}
 	r.markIf(site.MarkGuest, isGuest(r.greeted, user))
 }
+
+func isNoLetter(r rune) bool { return !unicode.IsLetter(r) }
 
 func attr(t html.Token, key string) string {
 	for _, a := range t.Attr {
@@ -149,7 +150,8 @@ func (p *pageReader) meta(t html.Token) {
 		p.target(strings.Trim(address, `'" `))
 		p.scripted = true
 	}
-	if slices.Contains([]string{"userlogin", "username", "currentuser"}, squeeze(attr(t, "name"))) && isHandle(content) {
+	namesUser := slices.Contains([]string{"userlogin", "username", "currentuser"}, squeeze(attr(t, "name")))
+	if namesUser && isHandle(content) {
 		p.greeted = content
 	}
 }
@@ -181,7 +183,7 @@ func (p *pageReader) content(text string) {
 	isHeading := p.tag == "title" || p.tag == "h1"
 	// A heading with the user's name would make another member's page look like a redesign.
 	if isHeading && !hasName(strings.ToLower(text), p.user) {
-		p.landmark(p.tag, strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) }), " "))
+		p.landmark(p.tag, strings.Join(strings.FieldsFunc(text, isNoLetter), " "))
 	}
 	if p.control {
 		p.label(text)
@@ -213,38 +215,4 @@ func (p *pageReader) label(text string) {
 	if p.href != "" && len(p.links) < maxLinks {
 		p.links = append(p.links, link{p.href, text})
 	}
-}
-
-// greetedIn returns the user name or email that a page greets, or "". A name
-// with a capital may be a person's own, which says nothing of the account's.
-func greetedIn(text string) string {
-	for _, expr := range []func() *regexp.Regexp{signedInAs, greeting} {
-		found := expr().FindStringSubmatch(text)
-		if found == nil {
-			continue
-		}
-		name := strings.TrimRight(strings.Join(found[1:], ""), ".!")
-		if isHandle(name) || isGuest(name, "") {
-			return name
-		}
-	}
-	return ""
-}
-
-// isHandle reports whether text has the form of a user name or an email.
-func isHandle(text string) bool {
-	isForeign := func(r rune) bool {
-		return !unicode.IsLower(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
-	}
-	if isEmail(text) {
-		return true
-	}
-	isWord := slices.Contains([]string{"there", "world", "friend", "user", "back", "again", "stranger"}, text)
-	return len(text) <= maxLabel && strings.ContainsFunc(text, unicode.IsLower) &&
-		!strings.ContainsFunc(text, isForeign) && !isWord
-}
-
-func isEmail(text string) bool {
-	local, domain, _ := strings.Cut(text, "@")
-	return local != "" && domain != "" && len(text) <= 254 && !strings.ContainsAny(text, " /:<>\n")
 }

@@ -2,8 +2,10 @@ package probe
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/signedin/signedin/internal/site"
 )
@@ -65,7 +67,8 @@ func (r *reading) identity(s *site.Site, p site.Probe) site.Identity {
 	case p.EmailAt != "", p.UsernameAt != "":
 		who = site.Identity{Email: r.at(p.EmailAt), Username: r.at(p.UsernameAt)}
 	}
-	if slices.Contains(p.Member.Marks, site.MarkUser) && r.marks[site.MarkUser] && who.MayBe(s.User) && !who.Is(s.User) {
+	showsUser := slices.Contains(p.Member.Marks, site.MarkUser) && r.marks[site.MarkUser]
+	if showsUser && who.MayBe(s.User) && !who.Is(s.User) {
 		named := identityOf(s.User)
 		who = site.Identity{Email: cmp.Or(who.Email, named.Email), Username: cmp.Or(who.Username, named.Username)}
 	}
@@ -75,4 +78,38 @@ func (r *reading) identity(s *site.Site, p site.Probe) site.Identity {
 // namesSomeone reports whether the probe shows who is signed in.
 func namesSomeone(p site.Probe) bool {
 	return p.EmailAt != "" || p.UsernameAt != "" || p.Greets || slices.Contains(p.Member.Marks, site.MarkUser)
+}
+
+// greetedIn returns the user name or email that a page greets, or "". A name
+// with a capital may be a person's own, which says nothing of the account's.
+func greetedIn(text string) string {
+	for _, expr := range []func() *regexp.Regexp{signedInAs, greeting} {
+		found := expr().FindStringSubmatch(text)
+		if found == nil {
+			continue
+		}
+		name := strings.TrimRight(strings.Join(found[1:], ""), ".!")
+		if isHandle(name) || isGuest(name, "") {
+			return name
+		}
+	}
+	return ""
+}
+
+// isHandle reports whether text has the form of a user name or an email.
+func isHandle(text string) bool {
+	isForeign := func(r rune) bool {
+		return !unicode.IsLower(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r)
+	}
+	if isEmail(text) {
+		return true
+	}
+	isWord := slices.Contains([]string{"there", "world", "friend", "user", "back", "again", "stranger"}, text)
+	return len(text) <= maxLabel && strings.ContainsFunc(text, unicode.IsLower) &&
+		!strings.ContainsFunc(text, isForeign) && !isWord
+}
+
+func isEmail(text string) bool {
+	local, domain, _ := strings.Cut(text, "@")
+	return local != "" && domain != "" && len(text) <= 254 && !strings.ContainsAny(text, " /:<>\n")
 }

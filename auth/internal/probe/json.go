@@ -23,7 +23,8 @@ var (
 	memberKey = pattern(`^(is|has)?(user)?(authenticated|authed|auth|loggedin|logged|signedin|login|session)$`)
 	guestKey  = pattern(`^(is)?(anonymous|anon|guest)(user)?$`)
 	// holderKey is a key whose object may describe who is signed in.
-	holderKey   = pattern(`^((current|loggedin|auth|session)?user(info|data)?|me|viewer|account|profile|identity|userctx)$`)
+	holderKey = pattern(`^((current|loggedin|auth|session)?user(info|data)?|` +
+		`me|viewer|account|profile|identity|userctx)$`)
 	wrapperKey  = pattern(`^(data|result|response|payload|body|session|auth|query|ocs|props|attributes|claims)$`)
 	emailKey    = pattern(`^(user|primary)?(email|mail)(address)?$`)
 	usernameKey = pattern(`^(preferred)?(username|login|loginname|handle|user|currentuser)$`)

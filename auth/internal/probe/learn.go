@@ -11,7 +11,6 @@ import (
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/visit"
 	"github.com/signedin/signedin/internal/site"
-	"github.com/signedin/signedin/session"
 )
 
 const (
@@ -68,7 +67,8 @@ func (l *Learner) Open(ctx context.Context, u *url.URL) (visit.Answer, bool) {
 
 // Find returns the best lead among the sighting's requests and links, or nil.
 func (l *Learner) Find(ctx context.Context, seen sight.Sighting) *Lead {
-	candidates := slices.DeleteFunc(candidatesOf(l.v.Subject, seen), func(c candidate) bool { return l.rejected[c.key()] })
+	wasRejected := func(c candidate) bool { return l.rejected[c.key()] }
+	candidates := slices.DeleteFunc(candidatesOf(l.v.Subject, seen), wasRejected)
 	var unnamed, weak *Lead
 	for some := range slices.Chunk(candidates, wave) {
 		l.asStrangers(ctx, some)
@@ -95,48 +95,12 @@ func (l *Learner) Find(ctx context.Context, seen sight.Sighting) *Lead {
 	return weak
 }
 
-// Again returns a lead if the probe that no longer fits still tells a member from a stranger.
-func (l *Learner) Again(ctx context.Context) *Lead {
-	u, err := url.Parse(l.Before.URL)
-	if err != nil || !l.v.Site.Covers(u) {
-		return nil
-	}
-	return l.compare(ctx, candidate{url: u, header: l.Before.Header, fetches: l.Before.Fetches})
-}
-
-// IsShunned reports whether the probe that no longer fits refused the credential in a
-// new way, while a stranger gets what strangers always got. The site is then up and unchanged.
-func (l *Learner) IsShunned(ctx context.Context) bool {
-	member := l.members[l.Before.URL]
-	if member == nil || couldBeMember(l.v.Site, member) {
-		return false
-	}
-	u, err := url.Parse(l.Before.URL)
-	if err != nil {
-		return false
-	}
-	l.asStrangers(ctx, []candidate{{url: u, header: l.Before.Header}})
-	stranger := l.strangers[l.Before.URL]
-	isRefusal := member.Status/100 == 4 || member.marks[site.MarkRefusal]
-	return isRefusal && stranger != nil && slices.ContainsFunc(l.Before.Strangers, stranger.matches)
-}
-
-// hasFaded reports whether an answer has lost all that marked a member's there
-// before. It is then more likely a notice to members than a redesign.
-func (l *Learner) hasFaded(c candidate, member *reading) bool {
-	if l.Typed || c.key() != l.Before.URL || member.format == site.FormatJSON || member.showsMember() {
-		return false
-	}
-	before := l.Before.Member
-	isNotice := member.isShort && !member.matches(before)
-	return isNotice || before.Format != member.format || slices.Contains(before.Marks, site.MarkSignOut)
-}
-
-// Given judges the site's check_url. With no lead, it reports whether the answer says that the credential is no session.
+// Given judges the site's check_url. With no lead, it reports whether the answer
+// says that the credential is no session.
 func (l *Learner) Given(ctx context.Context, seen sight.Sighting) (lead *Lead, signedOut bool) {
 	s := l.v.Site
 	c := candidate{url: s.CheckURL}
-	c.fetches = slices.ContainsFunc(s.Headers, func(h session.Header) bool { return h.From.IsFetched() && !h.WritesOnly })
+	c.fetches = slices.ContainsFunc(s.Headers, isFetchedForReads)
 	for _, x := range seen.Exchanges {
 		if x.URL.Path == c.url.Path && hasFetchedHeader(l.v.Subject, x) {
 			c.fetches = true

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/visit"
 	"github.com/signedin/signedin/internal/lend/transport"
 	"github.com/signedin/signedin/internal/site"
-	"github.com/signedin/signedin/session"
 )
 
 // Prove tests a lead against a guest and an ended session, finds what carries
@@ -42,10 +42,11 @@ func (l *Learner) Prove(ctx context.Context, lead *Lead, seen sight.Sighting, re
 	}
 	var check site.Check
 	if again.verdict(s, p) == isStranger && len(carriers) > 1 && !lead.isWeak() {
-		check.Failure = site.Failf(session.CauseSetup, "the site ended the session when it was sent only some of its cookies")
-		check.Failure.Hint = "it is not tested like that again after a sign-in with a password; or set token_cookie"
+		const hint = `a sign-in with a password does not try that again; otherwise add: token_cookie = "NAME"`
+		check.Failure = visit.Mistake(hint, "the site ended the session when it was sent only some of its cookies")
 	} else {
-		p.Member.Shape = slices.DeleteFunc(slices.Clone(p.Member.Shape), func(hash string) bool { return !again.has(hash) })
+		isGone := func(hash string) bool { return !again.has(hash) }
+		p.Member.Shape = slices.DeleteFunc(slices.Clone(p.Member.Shape), isGone)
 		isSteady := len(p.Member.Shape) > 0 || !lead.isWeak()
 		if !isSteady || again.verdict(s, p) != isMember {
 			return site.Check{}, false
@@ -115,12 +116,14 @@ func (l *Learner) loginURL(ctx context.Context, lead *Lead, seen sight.Sighting)
 // isFormPage reports whether a page with no telling name is there only to ask for the password.
 func (l *Learner) isFormPage(ctx context.Context, page *url.URL, seen sight.Sighting) bool {
 	name := path.Base(page.Path)
-	isFront := page.RawQuery == "" && (name == "/" || name == "." || strings.HasPrefix(name, "index."))
+	isIndex := name == "/" || name == "." || strings.HasPrefix(name, "index.")
+	isFront := isIndex && page.RawQuery == ""
 	if isFront || !isHarmless(l.v.Subject, page) {
 		return false
 	}
 	shownToMember := slices.ContainsFunc(seen.Exchanges, func(x sight.Exchange) bool {
-		return x.Document && !x.BeforeSecret && !x.HoldsSecret && x.Status == http.StatusOK && transport.IsPage(x.URL, page)
+		isAfterSecret := !x.BeforeSecret && !x.HoldsSecret
+		return x.Document && isAfterSecret && x.Status == http.StatusOK && transport.IsPage(x.URL, page)
 	})
 	if shownToMember {
 		return false

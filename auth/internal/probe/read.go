@@ -103,6 +103,8 @@ func isGuest(name, user string) bool {
 	return guestName().MatchString(name) && !strings.EqualFold(name, user)
 }
 
+func (r *reading) hasMark(mark site.Mark) bool { return r.marks[mark] }
+
 func (r *reading) markIf(mark site.Mark, holds bool) {
 	if holds {
 		r.marks[mark] = true
@@ -137,7 +139,7 @@ func (r *reading) isOutage() bool {
 		return anyWord(r.Redirect(), func(word string) bool { return word == "maintenance" })
 	}
 	// A page that works may announce maintenance too.
-	works := r.marks[site.MarkPassword] || slices.ContainsFunc(memberMarks, func(m site.Mark) bool { return r.marks[m] })
+	works := r.marks[site.MarkPassword] || slices.ContainsFunc(memberMarks, r.hasMark)
 	return r.marks[site.MarkOutage] && !works
 }
 

@@ -24,7 +24,10 @@ func TestMain(m *testing.M) {
 var notes = &site.Site{URL: &url.URL{Scheme: "https", Host: "notes.test", Path: "/"}, User: "ada"}
 
 func readOf(status int, location, body string) *reading {
-	return read(notes, visit.Answer{URL: notes.URL, Status: status, Header: http.Header{"Location": {location}}, Body: []byte(body)})
+	return read(
+		notes,
+		visit.Answer{URL: notes.URL, Status: status, Header: http.Header{"Location": {location}}, Body: []byte(body)},
+	)
 }
 
 func TestMarks(t *testing.T) {
@@ -95,9 +98,18 @@ func answers(t *rapid.T, label string) func() (*reading, []string) {
 	pieces := rapid.SampledFrom([][]string{
 		{
 			`<a href="/logout?t=TOKEN">x</a>`, `<a href="/login">x</a>`, `<b>ada</b>`, `<input type=password>`,
-			`<div id=TOKEN class=main>`, `<h1>Notes</h1>`, `<input name=TOKEN value=TOKEN>`, `<script src="/TOKEN.js"></script>`,
+			`<div id=TOKEN class=main>`, `<h1>Notes</h1>`,
+			`<input name=TOKEN value=TOKEN>`, `<script src="/TOKEN.js"></script>`,
 		},
-		{`"user":null`, `"me":{"login":"ada"}`, `"error":"TOKEN"`, `"TOKEN":1`, `"csrf":"TOKEN"`, `"id":7`, `"list":[]`},
+		{
+			`"user":null`,
+			`"me":{"login":"ada"}`,
+			`"error":"TOKEN"`,
+			`"TOKEN":1`,
+			`"csrf":"TOKEN"`,
+			`"id":7`,
+			`"list":[]`,
+		},
 	}).Draw(t, label+" format")
 	chosen := rapid.SliceOfNDistinct(rapid.SampledFrom(pieces), 1, -1, rapid.ID).Draw(t, label)
 	body := strings.Join(chosen, "")
@@ -149,10 +161,13 @@ func TestSignaturesOutlastNoiseAndHoldNoToken(t *testing.T) {
 func TestASpoiledValueKeepsItsFormAndNoToken(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		secret := token.Draw(t, "token")
-		form := rapid.SampledFrom([]string{"%s", "Bearer %s", "s%%3A%s.abc%%3D", "ada%%7C1700000000%%7C%s", "eyJhbGc.eyJzdWI.%s"})
+		form := rapid.SampledFrom(
+			[]string{"%s", "Bearer %s", "s%%3A%s.abc%%3D", "ada%%7C1700000000%%7C%s", "eyJhbGc.eyJzdWI.%s"},
+		)
 		before, after, _ := strings.Cut(fmt.Sprintf(form.Draw(t, "form"), secret), secret)
 		got := spoil(before + secret + after)
-		keepsForm := strings.HasPrefix(got, before) && strings.HasSuffix(got, after) && len(got) == len(before+secret+after)
+		keepsForm := strings.HasPrefix(got, before) && strings.HasSuffix(got, after) &&
+			len(got) == len(before+secret+after)
 		if !keepsForm || strings.Contains(got, secret[:8]) {
 			t.Fatalf("got %s", got)
 		}

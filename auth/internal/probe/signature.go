@@ -27,7 +27,8 @@ var (
 // page or a redirect is told apart by its status, whatever it shows.
 func onlyIn(r *reading, marks []site.Mark, others ...*reading) []site.Mark {
 	return slices.DeleteFunc(slices.Clone(marks), func(mark site.Mark) bool {
-		return !r.marks[mark] || slices.ContainsFunc(others, func(o *reading) bool { return o.isOK() && o.marks[mark] })
+		isShared := slices.ContainsFunc(others, func(o *reading) bool { return o.isOK() && o.marks[mark] })
+		return !r.marks[mark] || isShared
 	})
 }
 
@@ -104,7 +105,8 @@ func (r *reading) has(hash string) bool { return r.shaped[hash] || slices.Contai
 
 // sign fills in p's signatures.
 func sign(p *site.Probe, member *reading, strangers []*reading) {
-	p.Member = site.Signature{Status: member.Status, Format: member.format, Marks: onlyIn(member, memberMarks, strangers...)}
+	p.Member = site.Signature{Status: member.Status, Format: member.format}
+	p.Member.Marks = onlyIn(member, memberMarks, strangers...)
 	if slices.ContainsFunc(strangers, (*reading).isOK) {
 		pointers := onlyIn(member, accountPointers(member), strangers...)
 		p.Member.Marks = append(p.Member.Marks, pointers[:min(len(pointers), maxPointers)]...)
@@ -113,8 +115,8 @@ func sign(p *site.Probe, member *reading, strangers []*reading) {
 		p.Member.Lacks = []site.Mark{site.MarkRefusal}
 	}
 	// The user's name alone would leave nothing to know another member's answer by.
-	if !slices.ContainsFunc(p.Member.Marks, func(mark site.Mark) bool { return mark != site.MarkUser }) {
-		p.Member.Lacks = slices.DeleteFunc(slices.Clone(strangerMarks), func(mark site.Mark) bool { return member.marks[mark] })
+	if len(ofAnyMember(p.Member.Marks)) == 0 {
+		p.Member.Lacks = slices.DeleteFunc(slices.Clone(strangerMarks), member.hasMark)
 		p.Member.Shape = shapeOf(member, strangers...)
 	}
 	if slices.ContainsFunc(strangers, func(r *reading) bool { return onlyShowsMore(member, r) }) {
@@ -132,13 +134,18 @@ func sign(p *site.Probe, member *reading, strangers []*reading) {
 			signature.Marks = onlyIn(r, strangerMarks, member)
 		}
 		if r.isOK() {
-			signature.Lacks = slices.DeleteFunc(slices.Clone(p.Member.Marks), func(m site.Mark) bool { return m == site.MarkUser })
+			signature.Lacks = ofAnyMember(p.Member.Marks)
 		}
 		if len(signature.Marks) == 0 || r.format == site.FormatJSON {
 			signature.Shape = shapeOf(r)
 		}
 		p.Strangers = append(p.Strangers, signature)
 	}
+}
+
+// ofAnyMember returns marks less the user's name.
+func ofAnyMember(marks []site.Mark) []site.Mark {
+	return slices.DeleteFunc(slices.Clone(marks), func(mark site.Mark) bool { return mark == site.MarkUser })
 }
 
 // shapeOf samples r's landmarks, and prefers those that no page of others has.
@@ -162,9 +169,8 @@ func (r *reading) matches(want site.Signature) bool {
 	if r.format != want.Format || !sameStatus {
 		return false
 	}
-	has := func(mark site.Mark) bool { return r.marks[mark] }
 	lacks := func(mark site.Mark) bool { return !r.marks[mark] }
-	if slices.ContainsFunc(want.Marks, lacks) || slices.ContainsFunc(want.Lacks, has) {
+	if slices.ContainsFunc(want.Marks, lacks) || slices.ContainsFunc(want.Lacks, r.hasMark) {
 		return false
 	}
 	found := 0
@@ -202,7 +208,7 @@ func (r *reading) verdict(s *site.Site, p site.Probe) verdict {
 		return isStranger
 	}
 	anyMember := p.Member
-	anyMember.Marks = slices.DeleteFunc(slices.Clone(p.Member.Marks), func(m site.Mark) bool { return m == site.MarkUser })
+	anyMember.Marks = ofAnyMember(p.Member.Marks)
 	if couldBe && r.matches(anyMember) {
 		return isUnnamed
 	}

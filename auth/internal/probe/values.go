@@ -22,10 +22,13 @@ var (
 	authCookie    = pattern(`auth|token|jwt|login|logged|ticket|identity|access|user`)
 	// A spare cookie signs a visitor in again when the session is missing.
 	spareCookie = pattern(`remember|persist|autologin|refresh|keep|stay`)
-	otherCookie = pattern(`csrf|xsrf|antiforgery|trust|device|2fa|mfa|consent|lang|locale|theme|flash|callback|redirect|` +
-		`nonce|pkce|state$|^_(ga|gid|gcl|fbp|pk|hj)|^_?_?cf|awsalb|awselb|bigip|affinity|sticky|serverid|balanc|` +
+	otherCookie = pattern(`csrf|xsrf|antiforgery|trust|device|2fa|mfa|consent|lang|locale|theme|flash|` +
+		`callback|redirect|nonce|pkce|state$|` +
+		`^_(ga|gid|gcl|fbp|pk|hj)|^_?_?cf|awsalb|awselb|bigip|affinity|sticky|serverid|balanc|` +
 		`backend|ingress|^route|(^|[^a-z])lb($|[^a-z])`)
 )
+
+var storageAreas = []session.Area{session.AreaLocal, session.AreaSession, session.AreaMemory}
 
 // value is one part of a credential that may carry the session.
 type value struct {
@@ -46,14 +49,15 @@ func (v value) isCookie() bool { return v.place.Area == session.AreaCookie }
 func valuesOf(s site.Subject, u *url.URL, fetches bool, handed session.Jar) (sent, rest []value) {
 	lent, now := s.Lent(), time.Now()
 	for _, h := range s.Headers() {
-		isHeld := slices.Contains([]session.Area{session.AreaLocal, session.AreaSession, session.AreaMemory}, h.From.Area)
+		isHeld := slices.Contains(storageAreas, h.From.Area)
 		text := h.From.Find(session.Jar{}, lent.Storage)
 		isKnown := slices.ContainsFunc(sent, func(v value) bool { return v.place == h.From })
 		if !isHeld || h.WritesOnly || text == "" || isKnown {
 			continue
 		}
 		v := value{place: h.From, text: text}
-		if authCookie().MatchString(h.Name) || sessionCookie().MatchString(h.Name) || strings.HasSuffix(squeeze(h.Name), "key") {
+		isKey := strings.HasSuffix(squeeze(h.Name), "key")
+		if isKey || authCookie().MatchString(h.Name) || sessionCookie().MatchString(h.Name) {
 			v.score = 100
 		}
 		if otherCookie().MatchString(h.Name) {
@@ -107,7 +111,8 @@ func scoreCookie(c session.Cookie, given string, handed bool) int {
 	add(10, isToken)
 	add(30, isSession)
 	add(12, !isSession && isToken && authCookie().MatchString(c.Name))
-	// What strangers get too is the server's id for the session, or a load balancer's cookie. Either is safe to leave out.
+	// What strangers get too is the server's id for the session, or a load balancer's cookie.
+	// Either is safe to leave out.
 	add(20, handed && isToken && mayBeHidden)
 	add(11, c.Guessed && isToken) // it may be HttpOnly
 	// A server's own session usually lasts as long as the browser, and what seals or renews it has a date.

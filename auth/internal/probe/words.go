@@ -20,17 +20,21 @@ var (
 		`cerrar sesión|sair|esci|uitloggen|afmelden|wyloguj( się)?|logga ut|выйти|выход|` +
 		`退出登录|登出|注销|ログアウト|로그아웃)($|\PL)`)
 	signInLabel = pattern(`^\W*((log ?-?(in|on)|sign ?-?(in|on))( (with|to|or|/) .*)?|anmelden|einloggen|` +
-		`se connecter|iniciar sesión|entrar|accedi|inloggen|zaloguj( się)?|logga in|войти|登录|ログイン|로그인)\W*$`)
-	outageWords = pattern(`(under|for|scheduled|undergoing|in|planned) maintenance|maintenance mode|^\W*maintenance\b|` +
-		`(temporarily|currently|service) (unavailable|down|offline)|(be|right) back\b|back (soon|shortly)|` +
+		`se connecter|iniciar sesión|entrar|accedi|inloggen|zaloguj( się)?|` +
+		`logga in|войти|登录|ログイン|로그인)\W*$`)
+	outageWords = pattern(`(under|for|scheduled|undergoing|in|planned) maintenance|maintenance mode|` +
+		`^\W*maintenance\b|(temporarily|currently|service) (unavailable|down|offline)|` +
+		`(be|right) back\b|back (soon|shortly)|` +
 		`(being|are) (upgrad|updat)|wartungs|en maintenance|mantenimiento`)
-	endedWords = pattern(`session (has |is |was )?(expired|timed out|ended|invalid|revoked)|(invalid|expired|no) session|` +
-		`token (has |is )?expired|not (logged|signed) in|(been|are|now) (logged|signed) out|` +
+	endedWords = pattern(`session (has |is |was )?(expired|timed out|ended|invalid|revoked)|` +
+		`(invalid|expired|no) session|token (has |is )?expired|not (logged|signed) in|` +
+		`(been|are|now) (logged|signed) out|` +
 		`(please|must|need to) (log|sign) ?in|(login|authentication) (is )?required|(un|not )authenticated`)
 	refusalWords = pattern(`(invalid|expired|no) token|unauthori[sz]ed|(access|permission) denied|forbidden`)
 	guestName    = pattern(`^(guest|anonymous|anon|anonymous ?user|visitor|nobody)([-_ #]?\d+|[-_][0-9a-f]{4,})?$`)
 	signedInAs   = pattern(`\b(?:signed|logged) in as:?[ \n]+([^ \n,()]+)[.!]?(?:\n|,|$| [(|·-])`)
-	greeting     = pattern(`\b(?:welcome(?: back)?|hello|hi|howdy)(?:,[ \n]+|\n| ([^ \n]+@[^ \n]+))([^ \n,()]*)(?:\n|$)`)
+	greeting     = pattern(`\b(?:welcome(?: back)?|hello|hi|howdy)` +
+		`(?:,[ \n]+|\n| ([^ \n]+@[^ \n]+))([^ \n,()]*)(?:\n|$)`)
 	scriptedName = pattern(`["'](?:\w{0,2}|current_?)user_?name["'] ?: ?["']([^"'\s]{1,64})["']`)
 )
 
@@ -47,14 +51,17 @@ var (
 		`create|add|new|set|save|update|send|mark|switch|impersonate|install|upgrade|run|exec|cron|generate|` +
 		`regenerate|rotate|refresh|renew|callback|cb|redeem|consume|exchange|magic|invite|track|collect|beacon|` +
 		`download|export|spawn|launch|exit|quit|disconnect|pop|ack|increment)$`)
-	streamName   = pattern(`^(socketio|sockjs|poll|polling|longpoll|events|eventsource|stream|sse|ws|signalr|negotiate)$`)
-	identityName = pattern(`^(me|self|whoami|user|userinfo|currentuser|current|session|profile|account|myaccount|my|` +
-		`viewer|identity|auth)$`)
-	accountName = pattern(`^(my|your|user|edit)?(account|profile|preferences|prefs|settings|dashboard|admin)(settings)?$`)
+	streamName = pattern(`^(socketio|sockjs|poll|polling|longpoll|` +
+		`events|eventsource|stream|sse|ws|signalr|negotiate)$`)
+	identityName = pattern(`^(me|self|whoami|user|userinfo|currentuser|current|session|profile|account|` +
+		`myaccount|my|viewer|identity|auth)$`)
+	accountName = pattern(`^(my|your|user|edit)?(account|profile|preferences|prefs|settings|dashboard|admin)` +
+		`(settings)?$`)
 	ownPageName = pattern(`^(my|your|user|edit)?(account|profile)(settings)?$`)
 	// recordName is a word that the id of a lasting record follows, which is no secret.
-	recordName = pattern(`^(users?|accounts?|profiles?|members?|orgs?|organi[sz]ations?|teams?|workspaces?|projects?|tenants?)(id)?$`)
-	secretKey  = pattern(`token|secret|passw|nonce|csrf|xsrf|ticket|sess|signature|jwt|auth|key$|` +
+	recordName = pattern(`^(users?|accounts?|profiles?|members?|orgs?|organi[sz]ations?|` +
+		`teams?|workspaces?|projects?|tenants?)(id)?$`)
+	secretKey = pattern(`token|secret|passw|nonce|csrf|xsrf|ticket|sess|signature|jwt|auth|key$|` +
 		`^(code|state|sid|sig|otp|hash)$`)
 	returnKey = pattern(`next|return|redir|back|continue|goto|dest|target|from|came|ref|url|uri|path|service|then|^rd$`)
 )

@@ -30,14 +30,16 @@ func Unreachable(err error) *site.Failure {
 
 // Unclear describes an answer that says nothing about the session.
 func Unclear(a Answer) *site.Failure {
-	f := site.Failf(session.CauseSiteDown, "%s answered %d %s", a.URL.EscapedPath(), a.Status, http.StatusText(a.Status))
+	name := http.StatusText(a.Status)
+	f := site.Failf(session.CauseSiteDown, "%s answered %d %s", a.URL.EscapedPath(), a.Status, name)
 	f.RetryAfter = retryafter.Of(a.Header)
 	return f
 }
 
 // IsOutage reports whether a status is about the site's state, and not about the request.
 func IsOutage(status int) bool {
-	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	isBusy := status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	return isBusy || status >= http.StatusInternalServerError
 }
 
 // diagnose tells a mistake in the site file from an outage. A wrong name or a
@@ -50,13 +52,15 @@ func (v *Visit) diagnose(u *url.URL, err error) *site.Failure {
 			"the certificate of %s is not signed by an authority that this machine trusts", u.Host)
 	}
 	if _, ok := errors.AsType[x509.HostnameError](err); ok && isNew {
-		return Mistake("set url to a name that the certificate has", "the certificate of %s is for another name", u.Host)
+		return Mistake("set url to a name that the certificate has",
+			"the certificate of %s is for another name", u.Host)
 	}
 	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
 		return Mistake(URLHint(v.Site, "http", u.Host), "%s speaks plain HTTP, and url says https", u.Host)
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound && isNew && isOnline() {
-		return Mistake("check the spelling of url, and any VPN that the name needs", "no host is called %s", u.Hostname())
+		return Mistake("check the spelling of url, and any VPN that the name needs",
+			"no host is called %s", u.Hostname())
 	}
 	return Unreachable(err)
 }

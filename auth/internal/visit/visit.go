@@ -159,7 +159,8 @@ func (v *Visit) Take(a Answer) {
 // one that refuses the request and deletes a cookie, since only a check may end a session.
 func (v *Visit) TakeUnlessEnding(a Answer) {
 	now := time.Now()
-	deletes := slices.ContainsFunc(v.Site.ParseSetCookies(a.Header["Set-Cookie"], a.URL, now), func(c session.Cookie) bool {
+	set := v.Site.ParseSetCookies(a.Header["Set-Cookie"], a.URL, now)
+	deletes := slices.ContainsFunc(set, func(c session.Cookie) bool {
 		return c.Expired(now) && slices.ContainsFunc(v.Jar.Cookies(), c.Replaces)
 	})
 	if a.Status/100 == 2 || !deletes {
