@@ -102,14 +102,17 @@ func isAsset(x sight.Exchange) bool {
 	kind := x.Header.Get("Content-Type")
 	isKind := func(word string) bool { return strings.Contains(kind, word) }
 	kinds := []string{"image/", "font/", "audio/", "video/", "css", "javascript", "event-stream", "wasm"}
-	if slices.ContainsFunc(kinds, isKind) {
+	isNamedSo := !x.Document && anyPart(x.URL, assetName().MatchString)
+	if isNamedSo || slices.ContainsFunc(kinds, isKind) {
 		return true
 	}
 	return slices.Contains([]string{".js", ".css", ".map", ".svg", ".woff2"}, path.Ext(x.URL.Path))
 }
 
-var publicName = pattern(`^(locales?|i18n|lang|translations?|static|assets|` +
-	`public|manifest|version|health|ping|theme|icons)$`)
+var (
+	assetName  = pattern(`^(locales?|i18n|translations?|assets|icons)$`)
+	publicName = pattern(`^(lang|static|public|manifest|version|health|ping|theme)$`)
+)
 
 // score guesses how good a probe c makes: small, with the user's name, and closed to strangers.
 func score(s *site.Site, c candidate, wasRefused bool) int {

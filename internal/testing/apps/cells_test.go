@@ -25,8 +25,8 @@ var checks = []check{
 	{"grant", hasWrite, (*trial).writesByGrant},
 	{"logout", hasSignOut, (*trial).logsOut},
 	{"one-password", hasSessions, (*trial).spendsOnePassword},
-	{"renew", canRenew, (*trial).renews},
 	{"import", hasSessions, (*trial).imports},
+	{"renew", canRenew, (*trial).renews},
 	{"wrong-password", always, (*trial).sendsWrongPasswordOnce},
 }
 
