@@ -2,7 +2,7 @@
 package version
 
 // Number is the release. Packaging overrides it at link time.
-var Number = "0.1.0"
+var Number = "0.2.0"
 
 // UserAgent is what every HTTP call to a site says it is.
 func UserAgent() string { return "signedin/" + Number }

@@ -195,12 +195,15 @@ func (t *Target) keepOnProxy(h http.Header, from *url.URL) {
 }
 
 func (t *Target) fail(w http.ResponseWriter, _ *http.Request, err error) {
-	if _, explained := errors.AsType[*session.Error](err); !explained {
-		reason := err.Error()
-		if errors.Is(err, context.Canceled) {
-			reason = "the request was called off"
-		}
-		err = session.Errorf(session.ErrUpstream, "%s: the site cannot be reached: %s", t.Site.Name, reason)
+	e, explained := errors.AsType[*session.Error](err)
+	switch {
+	case errors.Is(err, session.ErrUncertain), errors.Is(err, session.ErrLoginPage):
+		err = session.Errorf(e.Code, "%s: %s", t.Site.Name, e.Message).WithHint("%s", e.Hint) // the transport knows no name
+	case explained:
+	case errors.Is(err, context.Canceled):
+		err = session.Errorf(session.ErrUpstream, "%s: the site cannot be reached: the request was called off", t.Site.Name)
+	default:
+		err = session.Errorf(session.ErrUpstream, "%s: the site cannot be reached: %v", t.Site.Name, err)
 	}
 	api.WriteError(w, err)
 }

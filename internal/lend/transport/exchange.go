@@ -46,16 +46,16 @@ const lookFirst = "look whether the site did it before you send it again"
 
 // result is what the caller gets of an answer that is not followed by another request.
 func (x exchange) result(next *session.Session) (*http.Response, error) {
-	write, host := IsWrite(x.req), x.req.URL.Host
+	write := IsWrite(x.req)
 	var e *session.Error
 	switch {
 	case write && x.sign != noSign && x.sign != unauthorized && x.foundDead(next):
-		e = session.Errorf(session.ErrUncertain, "%s answered the %s with %s, and the session had ended; it is renewed, but the request was not sent again",
-			host, x.req.Method, x.summary()).WithHint(lookFirst)
+		e = session.Errorf(session.ErrUncertain, "the site answered the %s with %s, and the session had ended; it is renewed, but the request was not sent again",
+			x.req.Method, x.summary()).WithHint(lookFirst)
 	case write && x.sign == toLoginPage:
-		e = session.Errorf(session.ErrUncertain, "%s answered the %s with %s", host, x.req.Method, x.summary()).WithHint(lookFirst)
+		e = session.Errorf(session.ErrUncertain, "the site answered the %s with %s", x.req.Method, x.summary()).WithHint(lookFirst)
 	case x.sign == toLoginPage:
-		e = session.Errorf(session.ErrLoginPage, "%s answered with %s", host, x.summary()).
+		e = session.Errorf(session.ErrLoginPage, "the site answered with %s", x.summary()).
 			WithHint("this address may want another account, or the password once more")
 	default:
 		return x.resp, nil

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -28,6 +29,21 @@ func TestPackagesKeepToTheirLayers(t *testing.T) {
 			if strings.Contains(string(deps), "\n"+prefix) {
 				t.Errorf("%s depends on %s", pkg, prefix)
 			}
+		}
+	}
+}
+
+func TestArchitectureNamesEveryPackage(t *testing.T) {
+	t.Parallel()
+	list := exec.Command("go", "list", "-tags", "soak", "-f", "{{.Dir}}", "./...")
+	list.Dir = rig.Root()
+	folders, err := list.Output()
+	rig.Must(t, err)
+	tree := readFile(filepath.Join(rig.Root(), "docs", "architecture.md"))
+	for folder := range strings.Lines(string(folders)) {
+		folder = strings.TrimSpace(folder)
+		if !strings.Contains(tree, filepath.Base(folder)+"/") && !strings.Contains(folder, "/testing/apps/") {
+			t.Errorf("docs/architecture.md does not name %s", folder)
 		}
 	}
 }
