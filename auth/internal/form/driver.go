@@ -127,6 +127,8 @@ func (d *driver) run(ctx context.Context) *site.Failure {
 }
 
 func (d *driver) awaitChange(ctx context.Context) {
+	// A survey runs on the page's own thread, and a large page must have time to load in between.
+	time.Sleep(min(time.Duration(d.view.Cost)*time.Millisecond, shortCalm))
 	select {
 	case <-d.chrome.Changed():
 	case <-time.After(tick):

@@ -96,6 +96,7 @@ type view struct {
 
 	Title       string    `json:"title"`
 	Message     string    `json:"message"` // the page's error text
+	Cost        int       `json:"cost"`    // of the survey, in milliseconds
 	Scripted    bool      `json:"scripted"`
 	LogOut      bool      `json:"logOut"`      // it offers to sign out
 	Closed      bool      `json:"closed"`      // it is a notice of maintenance

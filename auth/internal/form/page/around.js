@@ -5,10 +5,11 @@ function rateOpener(page, button, { origins, providers, afterUser }) {
   const label = labelOf(button);
   const names = `${namesOf(button)} ${classesOf(button)}`;
   const url = addressOf(button, "href");
-  const route = url ? routeOf(url) : "";
   const shown = page.buttons.includes(button);
   const here = url && url.origin + url.pathname + url.search === location.origin + location.pathname + location.search;
   if (here && url.hash === location.hash) return 0;
+  // Of a link within the page, only the fragment says anything.
+  const route = !url ? "" : here ? plain(url.hash.split("?")[0]) : routeOf(url);
   if ((!shown && !url) || isDisabled(button) || is(button, "[aria-selected=true], [aria-expanded=true], [open] > summary, [download]")) return 0;
   if (label.length > 80 || says.logOut(`${label} ${route}`) || says.forgot(`${label} ${route}`)) return 0;
   // The button of some other form would send it.
@@ -23,7 +24,7 @@ function rateOpener(page, button, { origins, providers, afterUser }) {
   const sentence = `${sentenceOf(button)} ${label}`;
   let score = 0;
   if (says.logIn(label)) score += label.length <= 30 ? 4 : 2;
-  if (url && (says.logIn(route) || says.logIn(plain(url.search)) && !score || /(^| )auth$/.test(route))) score += 4;
+  if (url && (says.logIn(route) || says.logIn(plain(url.search)) && !score && !here || /(^| )auth$/.test(route))) score += 4;
   else if (says.haveAccount(sentence) && says.account(sentence) && !says.haveNone(sentence)) score += 4;
   if (says.logIn(names)) score += 3;
   if (providers.includes(url?.origin)) score += 3;

@@ -14,6 +14,14 @@ function adoptRoot(root) {
 
 // parents holds the drawn tree as of the last walk.
 let parents = new WeakMap();
+// These hold what has been worked out since then.
+let labels = new Map();
+let clips = new Map();
+function once(known, element, workOut) {
+  if (!known.has(element)) known.set(element, workOut(element));
+  return known.get(element);
+}
+
 const parentOf = (element) => parents.get(element);
 
 function childrenOf(node) {
@@ -26,6 +34,8 @@ const isOpaque = (element) => ["script", "style", "template", "noscript", "head"
 // walk returns every element in drawing order.
 function walk() {
   parents = new WeakMap();
+  labels = new Map();
+  clips = new Map();
   const elements = [];
   const visit = (element) => {
     elements.push(element);
@@ -63,15 +73,25 @@ function isShown(element, { transparent = false } = {}) {
   if (box.right + scrollX < 0 || box.left > Math.max(innerWidth, document.documentElement.scrollWidth)) return false;
   for (const outer of lineage(element)) {
     if (outer === document.body) break;
-    const style = getComputedStyle(outer);
-    if (style.clip === "rect(0px, 0px, 0px, 0px)" || style.clipPath === "inset(50%)") return false;
-    if (outer !== element && style.display !== "contents" && style.display !== "inline" && /hidden|clip/.test(style.overflowX)) {
-      const frame = outer.getBoundingClientRect();
+    const { hidesAll, frame, isFixed } = once(clips, outer, clipOf);
+    if (hidesAll) return false;
+    if (outer !== element && frame) {
       if (Math.min(frame.right, box.right) - Math.max(frame.left, box.left) < 2 || frame.height < 2) return false;
     }
-    if (style.position === "fixed") return box.left < innerWidth;
+    if (isFixed) return box.left < innerWidth;
   }
   return true;
+}
+
+// clipOf says how an element cuts off what is in it.
+function clipOf(element) {
+  const style = getComputedStyle(element);
+  const cuts = style.display !== "contents" && style.display !== "inline" && /hidden|clip/.test(style.overflowX);
+  return {
+    hidesAll: style.clip === "rect(0px, 0px, 0px, 0px)" || style.clipPath === "inset(50%)",
+    frame: cuts ? element.getBoundingClientRect() : undefined,
+    isFixed: style.position === "fixed",
+  };
 }
 
 const isDisabled = (element) => is(element, ":disabled") || Boolean(closest(element, "[aria-disabled=true]"));
@@ -117,11 +137,13 @@ function labelsOf(element) {
 }
 
 // labelOf is what a person reads on or beside a control.
-function labelOf(element) {
+const labelOf = (element) => once(labels, element, readLabel);
+
+function readLabel(element) {
   const parts = withHosts(element).flatMap((e) => {
-    const labels = is(e, "input") ? labelsOf(e) : [...labelsOf(e), e];
+    const holders = is(e, "input") ? labelsOf(e) : [...labelsOf(e), e];
     const value = is(e, "input:is([type=submit], [type=button])") ? e.value : "";
-    return [...labels.map((label) => textOf(label)), value, attributes(e, "aria-label", "placeholder", "title", "label", "alt")];
+    return [...holders.map((label) => textOf(label)), value, attributes(e, "aria-label", "placeholder", "title", "label", "alt")];
   });
   return plain([...new Set(parts.map((part) => part.trim()))].join(" "));
 }

@@ -6,6 +6,11 @@ let heldBack = false;
 
 // survey reads the page. Its result is the type "view" in view.go.
 function survey(request) {
+  const began = performance.now();
+  return { ...readPage(request), cost: Math.round(performance.now() - began) };
+}
+
+function readPage(request) {
   const view = { origin: self.origin, url: location.href, parsed: document.readyState !== "loading" };
   for (const [name, selector] of Object.entries(request.selectors)) {
     try {
@@ -23,13 +28,16 @@ function survey(request) {
   // Nothing is ever typed on a page in between, whatever its fields look like.
   const form = interlude ? undefined : candidate;
   const signOn = foreign || request.passwordSent || request.userSent ? undefined : findSignOn(page, form, request);
+  const seeksForm = !request.passwordSent || request.codeOwed;
+  const hasForm = form?.score >= SURE && form.step !== "user";
+  const isForeignPage = foreign && window === top;
   found = {
     form,
     interlude,
     signOn: signOn?.button,
     given: page.given,
-    openers: foreign || (form?.score >= SURE && form.step !== "user") ? [] : findOpeners(page, form, request),
-    banner: foreign && window === top ? undefined : findBannerButton(page, form),
+    openers: foreign || hasForm || !seeksForm ? [] : findOpeners(page, form, request),
+    banner: isForeignPage || request.passwordSent ? undefined : findBannerButton(page, form),
   };
   Object.assign(view, {
     openers: found.openers.map(({ key, url, label, score }) => ({

@@ -11,8 +11,8 @@ function findGiven(elements, values) {
   const fillable = "select, textarea, input:not([type=password], [type=hidden], [type=submit], [type=button], [type=image], [type=file])";
   for (const field of elements.filter((e) => is(e, fillable) && isField(e))) {
     const written = withHosts(field).flatMap((e) => ["name", "id", "placeholder", "aria-label", "label"].map((name) => attributes(e, name)));
-    const labels = labelsOf(field).flatMap((label) => [textOf(label), ownTextOf(label)]);
-    const names = [...written, ...labels].map((name) => plain(name).replaceAll(" ", "")).filter(Boolean);
+    const captions = labelsOf(field).flatMap((label) => [textOf(label), ownTextOf(label)]);
+    const names = [...written, ...captions].map((name) => plain(name).replaceAll(" ", "")).filter(Boolean);
     const key = keys.find((k) => names.includes(plain(k).replaceAll(" ", "")));
     if (key !== undefined) given.set(field, values[key]);
   }

@@ -46,8 +46,8 @@ function findSignOn(page, form, { providers, provider, signedOn }) {
     const leadsToForm = rest.some(({ button }) => says.logIn(labelOf(button)) || says.password(labelOf(button)) || says.user(labelOf(button)));
     if (providers.length && !leadsToForm && rest.length <= 6) ways = rest;
   }
-  const labels = ways.map(({ caption }) => caption);
-  const result = (way, listed) => ({ labels, button: way?.button, choice: way?.caption, listed: Boolean(way) && listed });
+  const captions = ways.map(({ caption }) => caption);
+  const result = (way, listed) => ({ labels: captions, button: way?.button, choice: way?.caption, listed: Boolean(way) && listed });
   if (provider) return result(pickByCaption(ways, provider) ?? pickByCaption(buttons, provider), true);
   if (offersLogOut(page) && !says.logIn(routeOf(location))) return undefined; // a member's links to connect accounts
 
