@@ -68,6 +68,6 @@ type Arrival struct {
 	Page string `json:"page,omitempty"`
 	// Calls are the writes with which the page completes a sign-in, each as "POST /path".
 	Calls []string `json:"calls,omitempty"`
-	// Rotates is set where a check replaces a carrier, so that none may overlap the page's requests.
+	// Rotates is set where a check replaces the token, so that none may overlap the page's requests.
 	Rotates bool `json:"rotates,omitempty"`
 }

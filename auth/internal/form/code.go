@@ -75,11 +75,9 @@ func (d *driver) fetchCode(ctx context.Context) *site.Failure {
 	if d.secrets.code.Reveal() != "" {
 		return nil
 	}
-	d.clock.Stop()
-	asked := time.Now()
+	resume := d.stopClock()
 	code, err := d.Code(ctx)
-	d.began = d.began.Add(time.Since(asked))
-	d.clock.Reset(attemptTimeout - time.Since(d.began))
+	resume()
 	d.pace.act()
 	switch {
 	case err != nil && ctx.Err() != nil:

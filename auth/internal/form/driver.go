@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	attemptTimeout = 50 * time.Second // not counting a wait for a one-time code
+	attemptTimeout = 50 * time.Second // not counting the waits for a one-time code and the judge
 	hangTimeout    = 10 * time.Second // a page that answers no script has hung
 )
 
@@ -60,7 +60,7 @@ type driver struct {
 var errOutOfTime = errors.New("the attempt ran out of time")
 
 // Drive makes one unattended attempt in c, which holds the attempt's credential
-// and runs Script. It takes under a minute, besides any wait for a one-time code.
+// and runs Script. It takes under a minute, besides the waits for a code and the judge.
 func Drive(ctx context.Context, c *chrome.Chrome, attempt site.Attempt, options Options) site.Outcome {
 	limited, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -158,6 +158,17 @@ func (d *driver) browserTrouble(ctx context.Context, lookErr error) *site.Failur
 		return site.Failf(session.CauseBrowser, "the page hung")
 	}
 	return nil
+}
+
+// stopClock keeps a wait that is not the page's fault from counting against it.
+func (d *driver) stopClock() (resume func()) {
+	d.clock.Stop()
+	stopped := time.Now()
+	return func() {
+		d.began = d.began.Add(time.Since(stopped))
+		d.clock.Reset(attemptTimeout - time.Since(d.began))
+		d.pace.responsive = time.Now()
+	}
 }
 
 func (d *driver) nextPageHangs() bool {

@@ -18,10 +18,16 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-const maxLinks = 12
+const (
+	maxLinks     = 12
+	maxRedirects = 4
+)
 
 // usualPages are where login pages tend to be, below an app's own path.
 var usualPages = []string{"login", "sign-in", "signin", "auth/login", "auth/sign-in"}
+
+// rarerPages are opened only if their HTML asks for a password.
+var rarerPages = []string{"user/login", "users/sign_in", "account/login", "accounts/login/", "login.php", "login.html"}
 
 // guesses are the addresses that are tried when no link leads to the form.
 type guesses struct {
@@ -69,6 +75,7 @@ func (d *driver) guess(ctx context.Context) *url.URL {
 		u := g.pending[0]
 		g.pending = g.pending[1:]
 		if !d.search.tried[u.String()] && d.view.URL != u.String() && d.exists(ctx, u) {
+			d.search.tried[u.String()] = true
 			g.opened = g.opened || u != d.Site.CheckURL
 			return u
 		}
@@ -87,9 +94,42 @@ func (d *driver) makeGuesses(ctx context.Context) {
 	if d.Site.CheckURL != nil {                                                // It may redirect to the login page.
 		g.pending = append(g.pending, d.Site.CheckURL)
 	}
-	for _, page := range usualPages {
-		g.pending = append(g.pending, d.Site.URL.ResolveReference(&url.URL{Path: d.appPath() + page}))
+	pages := slices.Concat(usualPages, rarerPages)
+	prefixes, _ := chrome.Call[[]string](ctx, d.view.frame, "folderPrefixes", struct{}{})
+	for _, prefix := range prefixes {
+		pages = append(pages, prefix+"login", prefix+"admin/")
 	}
+	// Many sites answer at any address, so a page that plainly has a form goes first.
+	ctx, cancel := context.WithTimeout(ctx, visit.Timeout)
+	defer cancel()
+	for _, page := range pages {
+		if u := d.belowApp(page); d.leadsToPassword(ctx, u) {
+			g.pending = append(g.pending, u)
+			break
+		}
+	}
+	for _, page := range usualPages {
+		g.pending = append(g.pending, d.belowApp(page))
+	}
+}
+
+func (d *driver) belowApp(page string) *url.URL {
+	return d.Site.URL.ResolveReference(&url.URL{Path: d.appPath() + page})
+}
+
+// leadsToPassword reports whether u, after any redirects within the app, has a password field.
+func (d *driver) leadsToPassword(ctx context.Context, u *url.URL) bool {
+	for range maxRedirects {
+		a, f := d.getAsStranger(ctx, u)
+		if f != nil {
+			return false
+		}
+		u = a.Redirect()
+		if u == nil || d.isOutsideApp(u.String()) {
+			return passwordInput.Match(a.Body)
+		}
+	}
+	return false
 }
 
 // getAsStranger asks for a page with no cookies, so that nothing in the browser is disturbed.

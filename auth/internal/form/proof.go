@@ -28,7 +28,7 @@ type proof struct {
 
 	verdict  *site.Check // the last one
 	recipe   *site.Recipe
-	rotates  bool          // a check has replaced a carrier
+	rotates  bool          // a check has replaced the token
 	carriers []string      // that the verdict is of, or else those of before
 	judged   moment        // when the page was last judged at rest
 	arrival  *site.Arrival // the page as it was then
@@ -66,6 +66,9 @@ func (d *driver) carriers() []string {
 	return site.Subject{Site: d.Site, Recipe: d.recipe(), Credential: d.proof.held}.CarrierValues()
 }
 
+// sameToken compares the first carriers. Some sites write the others anew in every answer.
+func sameToken(a, b []string) bool { return slices.Equal(a[:min(len(a), 1)], b[:min(len(b), 1)]) }
+
 // recipeFits reports whether the judge can say without learning.
 func (d *driver) recipeFits() bool { return d.Recipe.Kind != "" && d.Recipe.Basis == d.Site.Basis() }
 
@@ -85,7 +88,7 @@ func (d *driver) isSignedIn(ctx context.Context, fresh bool) bool {
 		d.proof.quick++
 		d.askJudge(ctx, sight.Sighting{Credential: d.proof.held, Exchanges: d.chrome.Exchanges()})
 	}
-	proven := d.isAlive() && d.isOurAccount() && slices.Equal(d.carriers(), d.proof.carriers)
+	proven := d.isAlive() && d.isOurAccount() && sameToken(d.carriers(), d.proof.carriers)
 	if proven && d.hasArrived(fresh) {
 		return true
 	}
@@ -148,6 +151,9 @@ func (d *driver) quickCheckIsDue(fresh bool) bool {
 	p := &d.proof
 	carriers := d.carriers()
 	changed := !slices.Equal(carriers, p.carriers)
+	if d.isAlive() {
+		changed = !sameToken(carriers, p.carriers)
+	}
 	switch {
 	case !d.recipeFits(), len(carriers) == 0, p.quick >= maxQuickChecks:
 		return false
@@ -206,7 +212,9 @@ func (d *driver) hasTried() bool {
 func (d *driver) askJudge(ctx context.Context, seen sight.Sighting) {
 	p := &d.proof
 	seen.FormURL = d.search.formURL
+	resume := d.stopClock()
 	check := d.Judge(ctx, seen)
+	resume()
 	p.verdict = &check
 	if check.Recipe != nil {
 		p.recipe = check.Recipe
@@ -223,7 +231,7 @@ func (d *driver) askJudge(ctx context.Context, seen sight.Sighting) {
 	judged := p.carriers
 	p.held = p.held.With(check.Changes, time.Now())
 	p.carriers = d.carriers()
-	if len(judged) > 0 && !slices.Equal(judged, p.carriers) {
+	if len(judged) > 0 && !sameToken(judged, p.carriers) {
 		p.rotates = true
 	}
 }

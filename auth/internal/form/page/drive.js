@@ -218,6 +218,13 @@ function links() {
   return [...new Set(urls)];
 }
 
+// folderPrefixes returns how the site begins the names of its own folders: "acme-" if a script is in /acme-static/.
+function folderPrefixes() {
+  const urls = [...document.querySelectorAll("script[src], link[href]")].map((e) => addressOf(e, "src") ?? addressOf(e, "href"));
+  const prefixes = urls.filter((url) => url?.origin === self.origin).map((url) => url.pathname.match(/\/([a-z]{2,8}[-_])[a-z]+\//)?.[1]);
+  return [...new Set(prefixes.filter(Boolean))].slice(0, 2);
+}
+
 function closeBanner() {
   if (!found.banner?.isConnected) return false;
   const label = labelOf(found.banner);
