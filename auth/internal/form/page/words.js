@@ -4,6 +4,7 @@
 // plain folds case, accents, camelCase and punctuation: "Se-Connecter" and
 // "seConnecter" both become "se connecter".
 function plain(text) {
+  if (/^[a-z0-9]*$/.test(text)) return text; // most entries below, which are read anew in every document
   return text
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .toLowerCase()
