@@ -54,6 +54,9 @@ func (h *history) holdsSecret(x *exchange) bool {
 	return x.HoldsSecret || slices.ContainsFunc(h.secrets, standsIn)
 }
 
+// Carried reports whether the body of the request had secret in it.
+func (r Response) Carried(secret string) bool { return holds(string(r.Sent), secret) }
+
 func carries(x sight.Exchange, secret string) bool {
 	if _, password, ok := (&http.Request{Header: x.Sent}).BasicAuth(); ok && password == secret {
 		return true

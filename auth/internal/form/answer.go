@@ -1,13 +1,10 @@
 package form
 
 import (
-	"bytes"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/internal/site"
@@ -58,15 +55,7 @@ func (d *driver) carriesSecret(r chrome.Response) bool {
 	if d.entry.step == stepCode {
 		secret = d.secrets.code.Reveal()
 	}
-	var quoted bytes.Buffer
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(secret) // A string always encodes.
-	if bytes.Contains(r.Sent, []byte(secret)) || bytes.Contains(r.Sent, bytes.TrimSpace(quoted.Bytes())) {
-		return true
-	}
-	form, _ := url.QueryUnescape(string(r.Sent))
-	return strings.Contains(form, secret)
+	return r.Carried(secret)
 }
 
 // readAnswer returns the failure that an answer spells out. One that leaves
@@ -106,7 +95,9 @@ func (d *driver) readAnswer(r chrome.Response) *site.Failure {
 }
 
 var (
-	refusals = []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusUnprocessableEntity}
+	refusals = []int{
+		http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusUnprocessableEntity,
+	}
 	// neverConnected are Chrome's errors for a request that cannot have reached the site.
 	neverConnected = []string{"ConnectionRefused", "NameNotResolved", "InternetDisconnected", "AddressUnreachable"}
 
@@ -130,7 +121,8 @@ func (d *driver) oweCode(body answerBody) *site.Failure {
 	d.survey.CodeOwed, d.answer.accepted = true, true
 	clear(d.search.tried)
 	if body.TwoFactorMethods != nil && !slices.Contains(body.TwoFactorMethods, "totp") {
-		return site.Failf(session.CauseSecondFactor, "the site asks for a second factor other than an authenticator code")
+		return site.Failf(session.CauseSecondFactor,
+			"the site asks for a second factor other than an authenticator code")
 	}
 	if d.Code == nil {
 		return needsCode()

@@ -96,7 +96,8 @@ func (d *driver) answerQuestion(ctx context.Context) *site.Failure {
 	}
 	if v.Interlude.Kind == askConsent {
 		if client := d.otherClient(); client != "" {
-			return site.Failf(session.CauseDecision, "the provider asks for consent for %s, which is not this site", client)
+			return site.Failf(session.CauseDecision,
+				"the provider asks for consent for %s, which is not this site", client)
 		}
 	}
 	b.answers[question]++

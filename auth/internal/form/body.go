@@ -81,17 +81,19 @@ func (b *answerBody) wantsCode() bool { return b.says(saysSecondFactor) && !b.sa
 var (
 	saysCaptcha      = regexp.MustCompile(`(?i)captcha`)
 	saysSecondFactor = regexp.MustCompile(`(?i)(^|[^a-z])(mfa|2fa|tfa|t?otp)|(two|second|multi).?factor`)
-	saysWrongSecret  = regexp.MustCompile(`(?i)` + wrong + `.{0,40}` + secretWord + `|` + secretWord + `.{0,40}` + wrong)
+	saysWrongSecret  = regexp.MustCompile(`(?i)` + wrong + near + secretWord + `|` + secretWord + near + wrong)
 	saysExpired      = regexp.MustCompile(`(?i)password.{0,20}expired|expired.password`)
 	saysMustChange   = regexp.MustCompile(
 		`(?i)(must|need to|have to).(change|reset).(your.)?password|password.(change|reset).(is.)?required`)
 	saysLocked = regexp.MustCompile(
-		`(?i)(account|user).{0,30}(locked|disabled|suspended|banned|blocked|deactivated|not (yet )?(verified|activated))`)
+		`(?i)(account|user).{0,30}(locked|disabled|suspended|banned|blocked|deactivated|` +
+			`not (yet )?(verified|activated))`)
 	saysBadRequest = regexp.MustCompile(
 		`(?i)[cx]srf|forgery|referr?er|origin\b|cookies|(form|page|session|token).{0,20}(expired|timed out|mismatch)`)
 )
 
 const (
+	near  = `.{0,40}`
 	wrong = `(wrong|incorrect|invalid|bad\b|not (correct|valid|right|match|recogni)|n.t match|` +
 		`falsch|ungültig|inválid|errat|onjuist|невер)`
 	secretWord = `(password|credentials|passwort|mot de passe|contraseña|senha|wachtwoord|парол)`

@@ -99,7 +99,8 @@ func (d *driver) typeCode(ctx context.Context) *site.Failure {
 	}
 	digits := []rune(d.secrets.code.Reveal())
 	if boxes := d.view.Boxes; boxes > 1 && boxes != len(digits) {
-		return site.Failf(session.CauseSecondFactor, "the site asks for a code of %d characters, not %d", boxes, len(digits))
+		return site.Failf(session.CauseSecondFactor,
+			"the site asks for a code of %d characters, not %d", boxes, len(digits))
 	}
 	d.entry.sentBefore = d.chrome.Status().Sent
 	for i, digit := range digits {

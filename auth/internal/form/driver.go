@@ -120,7 +120,7 @@ func (d *driver) run(ctx context.Context) *site.Failure {
 				return f
 			}
 		}
-		if d.pace.moved == before {
+		if d.pace.moved.Equal(before) {
 			d.awaitChange(ctx)
 		}
 	}
@@ -236,8 +236,8 @@ func (d *driver) place(u *url.URL) string {
 }
 
 // do runs one of the page script's actions that take no argument.
-func (d *driver) do(ctx context.Context, frame chrome.Frame, action string) bool {
-	return perform[bool](ctx, d, frame, action, struct{}{})
+func (d *driver) do(ctx context.Context, frame chrome.Frame, action string) {
+	perform[bool](ctx, d, frame, action, struct{}{})
 }
 
 // perform runs an action. It gives the zero result if the frame has gone or

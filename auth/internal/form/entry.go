@@ -115,7 +115,7 @@ func (d *driver) fillInForm(ctx context.Context) *site.Failure {
 // mayRenewItself reports whether a page that shows its form may be about to
 // replace it, because a call with what is stored is still under way.
 func (d *driver) mayRenewItself() bool {
-	if d.Attempt.IsEmpty() {
+	if d.IsEmpty() {
 		return false
 	}
 	if d.TypesNothing {

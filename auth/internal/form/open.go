@@ -20,7 +20,8 @@ func OpenLoginPage(ctx context.Context, c *chrome.Chrome, site *site.Site) {
 	defer cancel()
 	for request := newSurvey(site); ; {
 		v, err := look(ctx, c, request)
-		if err == nil && (v.Sure || v.LogInPage || v.foreign) {
+		hasArrived := v.Sure || v.LogInPage || v.foreign
+		if err == nil && hasArrived {
 			return
 		}
 		if i := slices.IndexFunc(v.Openers, func(o opener) bool { return o.Sure && o.URL != "" }); i >= 0 {

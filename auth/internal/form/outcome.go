@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"slices"
 
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/internal/site"
@@ -14,7 +13,7 @@ import (
 // secondOpinion asks the judge before an attempt is given up, since what a page
 // shows is only a guess at what the site thinks. It returns the failure that stands.
 func (d *driver) secondOpinion(ctx context.Context, f *site.Failure) *site.Failure {
-	certain := slices.Contains([]session.Cause{session.CauseDecision, session.CauseAccount, session.CauseSetup}, f.Cause)
+	certain := f.Cause == session.CauseDecision || f.Cause == session.CauseAccount || f.Cause == session.CauseSetup
 	if certain || ctx.Err() != nil || d.status.Crashed || !d.couldBeMember() || d.view.Interlude.Kind != "" {
 		return f
 	}

@@ -84,11 +84,13 @@ func (d *driver) stopAtPrompt(ctx context.Context) *site.Failure {
 	case !prompt.Refused && !d.calmFor(shortCalm):
 		return nil
 	case err != nil || !d.Site.Covers(at):
-		f := site.Failf(session.CauseForeignOrigin, "%s asks for a password in HTTP, and is not the site", prompt.Origin)
+		f := site.Failf(session.CauseForeignOrigin,
+			"%s asks for a password in HTTP, and is not the site", prompt.Origin)
 		f.Hint = "if it is part of the app, list it in origins"
 		return f
 	case prompt.Scheme != "basic":
-		return site.Failf(session.CauseNoForm, "the site asks for HTTP %q, and only Basic is answered", d.clean(prompt.Scheme))
+		return site.Failf(session.CauseNoForm,
+			"the site asks for HTTP %q, and only Basic is answered", d.clean(prompt.Scheme))
 	}
 	if f := d.lacksPassword(); f != nil {
 		return f

@@ -132,10 +132,10 @@ func (d *driver) showsMembersPage() bool {
 		return false
 	case v.Step == stepCode:
 		return d.entry.step == stepCode && !d.entry.isFor(v) && d.entry.page.route() != v.top.route()
-	case d.survey.PasswordSent:
-		return !saysWrongSecret.MatchString(d.message())
 	case v.LogOut:
 		return true
+	case d.survey.PasswordSent:
+		return !saysWrongSecret.MatchString(d.message())
 	}
 	// A member's page may have a button that only looks like a way in, so a cheap check comes before any click.
 	isLoginPage := v.LogInPage || v.HasPassword || d.status.Page.Status >= http.StatusBadRequest

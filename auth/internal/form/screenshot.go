@@ -57,7 +57,8 @@ func (d *driver) screenshot(ctx context.Context) ([]byte, error) {
 		}
 		secrets := []string{}
 		if d.meter.wasCharged() && slices.Contains(d.survey.Origins, origin) {
-			secrets = slices.DeleteFunc([]string{d.Password.Reveal(), d.secrets.code.Reveal()}, func(secret string) bool { return secret == "" })
+			secrets = []string{d.Password.Reveal(), d.secrets.code.Reveal()}
+			secrets = slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
 		}
 		if _, err := chrome.Call[bool](ctx, frame, "mask", secrets); err != nil {
 			return nil, err

@@ -70,7 +70,8 @@ func (d *driver) noPasswordStep() *site.Failure {
 	case d.answer.denied, marked:
 		return d.refused()
 	}
-	return site.Failf(session.CauseSecondFactor, "the site took the user name, but asks for something other than a password")
+	return site.Failf(session.CauseSecondFactor,
+		"the site took the user name, but asks for something other than a password")
 }
 
 func (d *driver) hasSentPassword() bool { return d.survey.PasswordSent }
@@ -118,7 +119,8 @@ func (d *driver) afterPassword(ctx context.Context) *site.Failure {
 	case v.top.foreign:
 		return d.foreignOrigin(v.top.origin)
 	}
-	return site.Failf(session.CauseNotSignedIn, "the site took the password, but gave no session%s", d.quote(d.message()))
+	return site.Failf(session.CauseNotSignedIn,
+		"the site took the password, but gave no session%s", d.quote(d.message()))
 }
 
 func (d *driver) patienceAfterPassword() time.Duration {

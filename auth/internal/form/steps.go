@@ -96,7 +96,8 @@ func (d *driver) stopAtNewAddress(context.Context) *site.Failure {
 		return nil
 	}
 	line := fmt.Sprintf("url = %q", address)
-	f := site.Failf(session.CauseForeignOrigin, "the site redirects to %s, which is not its url", session.Origin(address))
+	f := site.Failf(session.CauseForeignOrigin,
+		"the site redirects to %s, which is not its url", session.Origin(address))
 	f.Hint = "write " + line + " in the site file"
 	return f
 }
