@@ -157,8 +157,9 @@ func (b *body) Read(p []byte) (int, error) {
 	if err == nil {
 		return n, nil
 	}
-	b.finish(err == io.EOF)
-	if err != io.EOF {
+	whole := errors.Is(err, io.EOF)
+	b.finish(whole)
+	if !whole {
 		err = explained(b.ctx, err)
 	}
 	return n, err

@@ -95,6 +95,7 @@ func outcome(t *testing.T, rt http.RoundTripper, method, address string) string 
 func TestAnswersAreReadAsNetHTTPReadsThem(t *testing.T) {
 	const chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nTrailer: Sum\r\n\r\n2\r\nok\r\n"
 	const hint = "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n"
+	const twoLengths = "HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nok"
 	longHeader := "HTTP/1.1 200 OK\r\nA: " + strings.Repeat("a", maxHeaderBytes) + "\r\n\r\n"
 	longHint := "HTTP/1.1 103 Early Hints\r\nA: " + strings.Repeat("a", 1<<20) + "\r\n\r\n"
 	tests := []struct {
@@ -114,7 +115,7 @@ func TestAnswersAreReadAsNetHTTPReadsThem(t *testing.T) {
 		{"short of its last chunk", "GET", chunked, true, "cut off", 2},
 		{"silence", "GET", "", true, "no answer", 2},
 		{"not HTTP", "GET", "SSH-2.0\r\n", false, "no answer", 2},
-		{"two lengths", "GET", "HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nok", false, "no answer", 2},
+		{"two lengths", "GET", twoLengths, false, "no answer", 2},
 		{"endless headers", "GET", longHeader, false, "no answer", 2},
 		{"endless hints", "GET", strings.Repeat(longHint, 11), false, "no answer", 2},
 	}
@@ -214,6 +215,7 @@ func TestAWaitEndsWithItsContextOrItsBody(t *testing.T) {
 		want := errLeft
 		if stage != "headers" {
 			must(t, err)
+			defer resp.Body.Close()
 			if stage == "body" {
 				go cancel(errLeft)
 			} else {
@@ -286,6 +288,7 @@ func TestIdleConnectionsAreLimitedAndExpire(t *testing.T) {
 	for range maxIdle + 1 {
 		resp, err := send(t.Context(), d, "GET", s.url)
 		must(t, err)
+		defer resp.Body.Close()
 		bodies = append(bodies, resp.Body)
 	}
 	for _, b := range bodies {
