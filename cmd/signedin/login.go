@@ -117,8 +117,9 @@ func (h *handover) offer(ctx context.Context, c site.Credential) (auth.Verdict, 
 		return auth.Unsure, nil
 	}
 	held := api.Reveal(&session.Session{URL: h.site.URL, Jar: c.Jar, Storage: c.Storage, UserAgent: c.UserAgent})
+	path := api.SitePath(h.site.Name) + "/session"
 	var err error
-	h.result, err = api.Call[api.Imported](ctx, h.conn, http.MethodPut, api.SitePath(h.site.Name)+"/session", api.JSON(held))
+	h.result, err = api.Call[api.Imported](ctx, h.conn, http.MethodPut, path, api.JSON(held))
 	switch {
 	case err == nil:
 		return auth.Accepted, nil

@@ -48,7 +48,8 @@ const (
 func (c *Chrome) seedBasicAuth(storage session.Storage) {
 	c.OnBasicAuth(func(origin string) (user, password string, ok bool) {
 		place := session.Place{Area: session.AreaPassword, Name: basicHeader, Origin: origin}
-		pair, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(place.Find(session.Jar{}, storage), basicPrefix))
+		header := place.Find(session.Jar{}, storage)
+		pair, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(header, basicPrefix))
 		if err != nil {
 			return "", "", false
 		}

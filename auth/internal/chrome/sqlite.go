@@ -48,7 +48,8 @@ func sqliteFile(table, columns string, rows [][][]byte) []byte {
 		tree = slices.Insert(leaves, 0, btreePage(0, pointers, rootPage+len(leaves)))
 	}
 	schema := []field{
-		text("table"), text(table), text(table), integer(rootPage), text("CREATE TABLE " + table + " (" + columns + ")"),
+		text("table"), text(table), text(table), integer(rootPage),
+		text("CREATE TABLE " + table + " (" + columns + ")"),
 	}
 	first := btreePage(fileHeaderSize, [][]byte{leafCell(1, schema)}, 0)
 	// The page size, where 1 means 65536, the format's versions, and three fractions that are fixed.

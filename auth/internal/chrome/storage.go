@@ -160,7 +160,8 @@ func (c *Chrome) seedStorage(ctx context.Context, storage session.Storage) error
 			return err
 		}
 		for _, item := range byOrigin[origin] {
-			params := domstorage.SetDOMStorageItemParams{StorageID: shelfOf(item).id(), Key: item.Key, Value: item.Value}
+			id := shelfOf(item).id()
+			params := domstorage.SetDOMStorageItemParams{StorageID: id, Key: item.Key, Value: item.Value}
 			if _, err := cdp.Call(ctx, c.tab, domstorage.SetDOMStorageItem, params); err != nil {
 				return err
 			}
