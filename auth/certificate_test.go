@@ -28,8 +28,8 @@ func TestChromeTrustsSSLCertFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("SSL_CERT_FILE", file)
-	_, f = newTrialAt(t, config).run(t.Context(), t)
+	_, later := newTrialAt(t, config).run(t.Context(), t)
 	if !slices.Contains(app.paths(), "/enter") {
-		t.Errorf("the form was not sent: %q, %v", app.paths(), f)
+		t.Errorf("the form was not sent: %q, %v", app.paths(), later)
 	}
 }

@@ -27,7 +27,7 @@ const (
 	quickGap    = time.Second
 	slowGap     = 11 * time.Second
 
-	formPatience = time.Second // for the page to say whether it shows a form
+	formGap      = 400 * time.Millisecond // between looks for a form, which are work for the page
 	maxAddresses = 200
 )
 
@@ -41,6 +41,8 @@ type window struct {
 	changed  time.Time // when the snapshot's outline last did
 	arrived  time.Time // when the present page came, or its form went
 	showForm bool
+	formRead bool // showForm is of this very snapshot
+	formAt   time.Time
 	others   []*url.URL // what other tabs and pop-ups have shown
 
 	offers    int
@@ -114,12 +116,16 @@ func (w *window) look(ctx context.Context) (open bool) {
 }
 
 func (w *window) lookForForm(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, formPatience)
-	defer cancel()
+	w.formRead = false
+	if w.chrome.Status().Navigating || time.Since(w.formAt) < formGap {
+		return
+	}
 	inView, err := form.InView(ctx, w.chrome, w.site)
+	w.formAt = time.Now()
 	if err != nil {
 		return
 	}
+	w.formRead = true
 	if w.showForm && !inView {
 		// Some sites promote the cookie that a visitor already has, so this is news in itself.
 		w.arrived, w.changed, w.offered = time.Now(), time.Now(), snapshot{}
@@ -182,7 +188,7 @@ func (w *window) showsTheApp() bool {
 	if slices.ContainsFunc(w.now.tabs.Others, elsewhere) {
 		return true
 	}
-	return first != nil && w.site.Covers(first) && !w.showForm
+	return first != nil && w.site.Covers(first) && w.formRead && !w.showForm
 }
 
 // isAtRest waits for the calls with which a page completes its sign-in.

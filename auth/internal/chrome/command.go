@@ -32,6 +32,8 @@ func (o Options) commonFlags() []string {
 		flags = append(flags,
 			"headless", "window-size=1280,900", "mute-audio", "disable-gpu", "disable-dev-shm-usage",
 			"disable-remote-fonts",
+			// The GPU process then loads no emulation of a graphics card, which only WebGL would use.
+			"disable-software-rasterizer",
 			// One process fewer to start. The GPU process stays apart, for the sake of its sandbox.
 			"enable-features=NetworkServiceInProcess2",
 		)
