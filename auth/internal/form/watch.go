@@ -2,6 +2,7 @@ package form
 
 import (
 	"context"
+	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/auth/internal/sight"
@@ -43,7 +44,9 @@ func (d *driver) awaitRest(ctx context.Context) *site.Failure {
 		if f := d.browserTrouble(ctx, err); f != nil {
 			return f
 		}
-		if err == nil && d.atRest() {
+		// There is no second look, so a page that loads in stages is given longer than in a sign-in.
+		isQuiet := !d.isBusy(calm) || time.Since(d.pace.entered) >= 3*restPatience
+		if err == nil && d.atRest() && isQuiet {
 			return nil
 		}
 		d.awaitChange(ctx)
