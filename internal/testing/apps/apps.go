@@ -124,6 +124,9 @@ func (a *App) Revoke() error {
 // Passwords returns how many requests have brought a password, right or wrong, to the app or its provider.
 func (a *App) Passwords() int { return a.traffic.snapshot().passwords }
 
+// BrowserRequests returns how many requests to the app or its provider have come from a browser.
+func (a *App) BrowserRequests() int { return a.traffic.snapshot().browsed }
+
 // DirectRequests returns how many requests to the app or its provider have not come from a browser.
 func (a *App) DirectRequests() int { return a.traffic.snapshot().direct }
 

@@ -71,7 +71,8 @@ type traffic struct {
 
 type seen struct {
 	passwords int
-	direct    int // requests that no browser made
+	browsed   int // requests that a browser made
+	direct    int // the other requests
 	writes    int // answers to the write that had its DoneStatus
 	deletions int // times that the app deleted a StatelessCookie which it was sent
 	session   Session
@@ -99,6 +100,8 @@ func (t *traffic) seeRequest(r *http.Request) error {
 	// Chrome sends one of these two with every request to loopback.
 	if r.Header["Sec-Fetch-Mode"] == nil && r.Header["Sec-Websocket-Key"] == nil {
 		t.seen.direct++
+	} else {
+		t.seen.browsed++
 	}
 	return nil
 }

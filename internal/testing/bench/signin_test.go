@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/signedin/signedin/internal/api"
-	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/apps"
 	"github.com/signedin/signedin/internal/testing/rig"
 	"github.com/signedin/signedin/internal/testing/testsite"
@@ -100,12 +98,6 @@ func (k keeper) signIn() float64 {
 	return k.time(1, func() { k.OK("refresh", "app", "--resume", "--json") })
 }
 
-func (k keeper) lastWay() site.Way {
-	e, err := api.Call[api.Explanation](k.T.Context(), k.Conn, http.MethodGet, "/v1/sites/app/explain", nil)
-	rig.Must(k.T, err)
-	return e.Last.Way
-}
-
 // signInTimes is what one app's sign-ins took.
 type signInTimes struct {
 	playwright, known, first series
@@ -173,15 +165,16 @@ func BenchmarkSignIn(b *testing.B) {
 func BenchmarkRenewal(b *testing.B) {
 	fmt.Println("Renewal with no password, beside a sign-in to the same app")
 	b.Run("request", func(b *testing.B) {
-		const life = time.Hour
-		app := apps.Start(b, "directus", fmt.Sprint("TTL=", life.Seconds()))
+		app := apps.Start(b, "directus")
 		k, _ := accountOn(app).firstSignIn(b)
 		r := alternate(3, k.signIn, func() float64 {
+			wanted := time.Until(k.Status("app").ExpiresAt) - 1500*time.Millisecond
 			// After this wait the token has less left than is asked for, and a new one has more.
 			time.Sleep(2 * time.Second)
-			route := fmt.Sprint("/v1/sites/app/token?min_valid=", life-1500*time.Millisecond)
+			route := fmt.Sprint("/v1/sites/app/token?min_valid=", wanted)
+			before := app.BrowserRequests()
 			took := k.time(0, func() { k.ask(http.MethodGet, route) })
-			rig.Equal(b, "the way that it renewed", k.lastWay(), site.ByRequest)
+			rig.Equal(b, "requests from a browser", app.BrowserRequests(), before)
 			return took
 		})
 		row("by a learned request, on directus", "%.0f ms, and a sign-in %.0f ms; as fast by %s",
