@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/signedin/signedin/auth/internal/form"
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/trace"
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -205,7 +205,7 @@ func (w *window) isAtRest() bool {
 }
 
 // A page may send the password itself in a header, and that must never be stored.
-var passwordHeader = regexp.MustCompile(`(?i)pass|pwd`)
+var passwordHeader = lazy.Regexp(`(?i)pass|pwd`)
 
 func (w *window) offer(ctx context.Context, accept Accept) (err error) {
 	w.offers++
@@ -213,7 +213,7 @@ func (w *window) offer(ctx context.Context, accept Accept) (err error) {
 	credential := w.now.credential
 	_, memory := trace.Headers(w.site, sight.Sighting{Credential: credential, Exchanges: w.chrome.Exchanges()})
 	credential.Storage = credential.Storage.Merge(memory.Filter(func(item session.Item) bool {
-		return item.Area == session.AreaMemory && !passwordHeader.MatchString(item.Key)
+		return item.Area == session.AreaMemory && !passwordHeader().MatchString(item.Key)
 	}))
 	w.verdict, err = accept(ctx, credential.Kept(w.site))
 	w.offeredAt = time.Now()

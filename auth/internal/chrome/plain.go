@@ -8,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -106,13 +106,13 @@ func (c *Chrome) readProfile(ctx context.Context) (site.Credential, error) {
 	return credential, err
 }
 
-var addressPattern = regexp.MustCompile(`https?://[!-~]+`)
+var addressPattern = lazy.Regexp(`https?://[!-~]+`)
 
 // addressesIn finds the addresses in Chrome's history, where they stand as plain text.
 func addressesIn(path string) []*url.URL {
 	data, _ := os.ReadFile(path) // they serve only a hint
 	var found []*url.URL
-	for _, text := range addressPattern.FindAll(data, -1) {
+	for _, text := range addressPattern().FindAll(data, -1) {
 		if u, err := url.Parse(string(text)); err == nil {
 			found = append(found, u)
 		}

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/internal/lazy"
 )
 
 // A secret shorter than this may be part of an address by chance, as "admin" or six digits are.
@@ -73,8 +73,8 @@ func carries(x sight.Exchange, secret string) bool {
 }
 
 var (
-	percentEscape = regexp.MustCompile(`(%[0-9a-fA-F]{2})+`)
-	jsonEscape    = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+	percentEscape = lazy.Regexp(`(%[0-9a-fA-F]{2})+`)
+	jsonEscape    = lazy.Regexp(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
 )
 
 // holds reports whether text has secret in it: plain, escaped for a URL, for JSON, or for both.
@@ -88,14 +88,14 @@ func holds(text, secret string) bool {
 }
 
 func unescapeURL(text string) string {
-	return percentEscape.ReplaceAllStringFunc(text, func(escapes string) string {
+	return percentEscape().ReplaceAllStringFunc(text, func(escapes string) string {
 		plain, _ := url.PathUnescape(escapes) // the pattern matches only what is valid
 		return plain
 	})
 }
 
 func unescapeJSON(text string) string {
-	return jsonEscape.ReplaceAllStringFunc(text, func(escapes string) string {
+	return jsonEscape().ReplaceAllStringFunc(text, func(escapes string) string {
 		var plain string
 		_ = json.Unmarshal([]byte(`"`+escapes+`"`), &plain) // the pattern matches only what is valid
 		return plain

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
 
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/session"
 )
 
@@ -79,11 +79,11 @@ func (c *Chrome) keepBodies(ctx context.Context, p *process) error {
 	return nil
 }
 
-var readableType = regexp.MustCompile(`(?i)^(text/html|text/plain|application/xhtml\+xml|[^;]*json)\s*(;|$)`)
+var readableType = lazy.Regexp(`(?i)^(text/html|text/plain|application/xhtml\+xml|[^;]*json)\s*(;|$)`)
 
 // readBody asks Chrome for the body of x, which may be nil. The caller holds the lock.
 func (c *Chrome) readBody(x *exchange) {
-	if !c.options.Bodies || x == nil || x.Body != nil || !readableType.MatchString(x.Header.Get("Content-Type")) {
+	if !c.options.Bodies || x == nil || x.Body != nil || !readableType().MatchString(x.Header.Get("Content-Type")) {
 		return
 	}
 	done := make(chan struct{})

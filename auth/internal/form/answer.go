@@ -3,10 +3,10 @@ package form
 import (
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -31,7 +31,7 @@ func (d *driver) readAnswers() *site.Failure {
 				return f
 			}
 			d.answer.came = true
-		case !d.isOurs(r.URL), isForGuests.MatchString(r.URL):
+		case !d.isOurs(r.URL), isForGuests().MatchString(r.URL):
 		case d.answer.other == nil || r.Status/100 != 2:
 			d.answer.other = &r
 		}
@@ -39,7 +39,7 @@ func (d *driver) readAnswers() *site.Failure {
 	return nil
 }
 
-var isForGuests = regexp.MustCompile(`(?i)/(anonymous|guest)\b`)
+var isForGuests = lazy.Regexp(`(?i)/(anonymous|guest)\b`)
 
 // readOtherAnswer falls back on what the page posted when no request was seen to
 // hold the secret, as when the page hashes it.
@@ -68,7 +68,7 @@ func (d *driver) readAnswer(r chrome.Response) *site.Failure {
 	isError := r.Status/100 == 4
 	d.answer.denied, d.answer.fault, d.answer.message = false, nil, body.message
 	switch {
-	case isChallenge(r), isError && body.says(saysCaptcha):
+	case isChallenge(r), isError && body.says(saysCaptcha()):
 		return humanCheck()
 	case r.Error != "" && d.survey.PasswordSent && !slices.Contains(neverConnected, r.Error):
 		return site.Failf(session.CauseBrowser, "the connection broke before the site answered the sign-in")
@@ -83,7 +83,7 @@ func (d *driver) readAnswer(r chrome.Response) *site.Failure {
 	case slices.Contains(refusals, r.Status):
 		d.answer.denied = true
 	case isError:
-		d.answer.denied = body.says(saysWrongSecret)
+		d.answer.denied = body.says(saysWrongSecret())
 		if !d.answer.denied {
 			return site.Failf(session.CauseNotSignedIn, "the site answered the sign-in with %d %s%s",
 				r.Status, http.StatusText(r.Status), d.quote(body.message))
@@ -101,7 +101,7 @@ var (
 	// neverConnected are Chrome's errors for a request that cannot have reached the site.
 	neverConnected = []string{"ConnectionRefused", "NameNotResolved", "InternetDisconnected", "AddressUnreachable"}
 
-	saysSignIn = regexp.MustCompile(`(?i)log.?[io]n|sign.?in|auth|session|error|fail`)
+	saysSignIn = lazy.Regexp(`(?i)log.?[io]n|sign.?in|auth|session|error|fail`)
 )
 
 // leadsOnward reports whether r redirects away from the form.
@@ -114,7 +114,7 @@ func (d *driver) leadsOnward(r chrome.Response) bool {
 	if err != nil || to.Path == from.Path || routeOf(to) == d.entry.page.route() {
 		return false
 	}
-	return !saysSignIn.MatchString(to.RequestURI())
+	return !saysSignIn().MatchString(to.RequestURI())
 }
 
 func (d *driver) oweCode(body answerBody) *site.Failure {

@@ -4,18 +4,18 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/internal/site"
 )
 
 const maxFollowUps = 4
 
 // aboutSession matches the paths of calls that may still belong to the sign-in, though the next page makes them.
-var aboutSession = regexp.MustCompile(`(?i)auth|session|active|select|switch|tenant|workspace|organi[sz]ation|token`)
+var aboutSession = lazy.Regexp(`(?i)auth|session|active|select|switch|tenant|workspace|organi[sz]ation|token`)
 
 // arrival describes the page in view as the end of a sign-in.
 func (d *driver) arrival() *site.Arrival {
@@ -26,7 +26,7 @@ func (d *driver) arrival() *site.Arrival {
 	onNextPage := false
 	for _, e := range d.sinceSecret() {
 		onNextPage = onNextPage || e.Document
-		belongs := !onNextPage || aboutSession.MatchString(e.URL.Path)
+		belongs := !onNextPage || aboutSession().MatchString(e.URL.Path)
 		succeeded := e.Status/100 == 2
 		call := callOf(e)
 		if d.isOwnWrite(e) && belongs && succeeded && !slices.Contains(arrival.Calls, call) {
@@ -56,16 +56,16 @@ func (d *driver) isOwnWrite(e sight.Exchange) bool {
 
 // variable matches the parts of a path or a title that differ from one sign-in
 // to the next, such as counts and ids. Those may be secret too.
-var variable = regexp.MustCompile(`[\w-]*\d[\w-]*`)
+var variable = lazy.Regexp(`[\w-]*\d[\w-]*`)
 
 func callOf(e sight.Exchange) string {
-	return e.Method + " " + variable.ReplaceAllString(e.URL.Path, "*")
+	return e.Method + " " + variable().ReplaceAllString(e.URL.Path, "*")
 }
 
 // pageMark tells the page in view from others by its route and title, and gives away neither.
 func (d *driver) pageMark() string {
 	top := d.view.top
-	sum := sha256.Sum256([]byte(variable.ReplaceAllString(top.route()+" "+top.title, "")))
+	sum := sha256.Sum256([]byte(variable().ReplaceAllString(top.route()+" "+top.title, "")))
 	return hex.EncodeToString(sum[:6])
 }
 

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+
+	"github.com/signedin/signedin/internal/lazy"
 )
 
 const (
@@ -41,7 +43,7 @@ func parseBody(data []byte) answerBody {
 	return body
 }
 
-var isMessageKey = regexp.MustCompile(`(?i)^(message|msg|errors?|error_?description|error_?message|detail|reason)$`)
+var isMessageKey = lazy.Regexp(`(?i)^(message|msg|errors?|error_?description|error_?message|detail|reason)$`)
 
 // collect reads the texts of a JSON value that stands under key.
 func (b *answerBody) collect(key string, value json.RawMessage, depth int) {
@@ -56,7 +58,7 @@ func (b *answerBody) collect(key string, value json.RawMessage, depth int) {
 		b.texts = append(b.texts, key)
 	case json.Unmarshal(value, &text) == nil:
 		b.texts = append(b.texts, text)
-		if isMessageKey.MatchString(key) && len(text) > len(b.message) {
+		if isMessageKey().MatchString(key) && len(text) > len(b.message) {
 			b.message = text
 		}
 	case json.Unmarshal(value, &object) == nil:
@@ -75,20 +77,22 @@ func (b *answerBody) says(words *regexp.Regexp) bool {
 }
 
 // wantsCode reports whether an error only asks for the second factor.
-func (b *answerBody) wantsCode() bool { return b.says(saysSecondFactor) && !b.says(saysWrongSecret) }
+func (b *answerBody) wantsCode() bool {
+	return b.says(saysSecondFactor()) && !b.says(saysWrongSecret())
+}
 
 // What a site's error may say. These only ever tell one failure from another.
 var (
-	saysCaptcha      = regexp.MustCompile(`(?i)captcha`)
-	saysSecondFactor = regexp.MustCompile(`(?i)(^|[^a-z])(mfa|2fa|tfa|t?otp)|(two|second|multi).?factor`)
-	saysWrongSecret  = regexp.MustCompile(`(?i)` + wrong + near + secretWord + `|` + secretWord + near + wrong)
-	saysExpired      = regexp.MustCompile(`(?i)password.{0,20}expired|expired.password`)
-	saysMustChange   = regexp.MustCompile(
+	saysCaptcha      = lazy.Regexp(`(?i)captcha`)
+	saysSecondFactor = lazy.Regexp(`(?i)(^|[^a-z])(mfa|2fa|tfa|t?otp)|(two|second|multi).?factor`)
+	saysWrongSecret  = lazy.Regexp(`(?i)` + wrong + near + secretWord + `|` + secretWord + near + wrong)
+	saysExpired      = lazy.Regexp(`(?i)password.{0,20}expired|expired.password`)
+	saysMustChange   = lazy.Regexp(
 		`(?i)(must|need to|have to).(change|reset).(your.)?password|password.(change|reset).(is.)?required`)
-	saysLocked = regexp.MustCompile(
+	saysLocked = lazy.Regexp(
 		`(?i)(account|user).{0,30}(locked|disabled|suspended|banned|blocked|deactivated|` +
 			`not (yet )?(verified|activated))`)
-	saysBadRequest = regexp.MustCompile(
+	saysBadRequest = lazy.Regexp(
 		`(?i)[cx]srf|forgery|referr?er|origin\b|cookies|(form|page|session|token).{0,20}(expired|timed out|mismatch)`)
 )
 

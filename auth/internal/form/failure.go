@@ -74,18 +74,18 @@ func (d *driver) refused() *site.Failure {
 	switch {
 	case d.entry.step == stepCode:
 		f = site.Failf(session.CauseSecondFactor, "the site refused the one-time code")
-	case saysExpired.MatchString(words) && !saysWrongSecret.MatchString(words):
+	case saysExpired().MatchString(words) && !saysWrongSecret().MatchString(words):
 		f = d.decision(decideExpired)
-	case saysWrongSecret.MatchString(words):
-	case saysMustChange.MatchString(words):
+	case saysWrongSecret().MatchString(words):
+	case saysMustChange().MatchString(words):
 		f = d.decision(decideNewPassword)
-	case saysCaptcha.MatchString(words):
+	case saysCaptcha().MatchString(words):
 		f = humanCheck()
-	case saysLocked.MatchString(words):
+	case saysLocked().MatchString(words):
 		f = site.Failf(session.CauseAccount, "the site does not let the account in")
-	case saysBadRequest.MatchString(words):
+	case saysBadRequest().MatchString(words):
 		f = site.Failf(session.CauseNotSignedIn, "the site turned the form down before it judged the password")
-	case d.secrets.codeTyped && saysSecondFactor.MatchString(words):
+	case d.secrets.codeTyped && saysSecondFactor().MatchString(words):
 		f = site.Failf(session.CauseSecondFactor, "the site refused the one-time code")
 	case d.entry.step == stepUser:
 		f.Reason = "the site refused the user name " + d.Site.User
@@ -104,7 +104,7 @@ func (d *driver) forUser() string {
 // faulted explains a secret that was answered with 500.
 func (d *driver) faulted() *site.Failure {
 	words := d.message() + "\n" + d.answer.message
-	if saysWrongSecret.MatchString(words) {
+	if saysWrongSecret().MatchString(words) {
 		return d.refused()
 	}
 	f := d.outage(*d.answer.fault, d.entry.step == stepCode)

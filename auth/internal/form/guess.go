@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -126,7 +126,7 @@ func (d *driver) leadsToPassword(ctx context.Context, u *url.URL) bool {
 		}
 		u = a.Redirect()
 		if u == nil || d.isOutsideApp(u.String()) {
-			return passwordInput.Match(a.Body)
+			return passwordInput().Match(a.Body)
 		}
 	}
 	return false
@@ -143,7 +143,7 @@ func (d *driver) exists(ctx context.Context, u *url.URL) bool {
 	return f == nil && a.Status < http.StatusBadRequest
 }
 
-var passwordInput = regexp.MustCompile(`(?i)<input[^>]*\stype=["']?password[^>]*>`)
+var passwordInput = lazy.Regexp(`(?i)<input[^>]*\stype=["']?password[^>]*>`)
 
 // linkToPassword reads the pages that the site links to for the one that asks
 // for a password. That needs no word of the site's language. Of several, it
@@ -160,7 +160,7 @@ func (d *driver) linkToPassword(ctx context.Context) *url.URL {
 	for _, link := range links[:min(len(links), maxLinks)] {
 		u, _ := url.Parse(link) // isOurs has parsed it.
 		a, _ := d.getAsStranger(ctx, u)
-		switch fields := string(bytes.Join(passwordInput.FindAll(a.Body, 3), nil)); {
+		switch fields := string(bytes.Join(passwordInput().FindAll(a.Body, 3), nil)); {
 		case strings.Contains(fields, "current-password"):
 			return u
 		case fields != "" && !strings.Contains(fields, "new-password"):

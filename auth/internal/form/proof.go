@@ -135,7 +135,7 @@ func (d *driver) showsMembersPage() bool {
 	case v.LogOut:
 		return true
 	case d.survey.PasswordSent:
-		return !saysWrongSecret.MatchString(d.message())
+		return !saysWrongSecret().MatchString(d.message())
 	}
 	// A member's page may have a button that only looks like a way in, so a cheap check comes before any click.
 	isLoginPage := v.LogInPage || v.HasPassword || d.status.Page.Status >= http.StatusBadRequest

@@ -4,11 +4,11 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -68,7 +68,7 @@ func (d *driver) rememberedForm() *url.URL {
 }
 
 // opaque matches a part of an address that is good for one sign-in only, and may be secret.
-var opaque = regexp.MustCompile(`[\w-]{24,}|(?i)(state|nonce|token|code|sid|session\w*)=`)
+var opaque = lazy.Regexp(`[\w-]{24,}|(?i)(state|nonce|token|code|sid|session\w*)=`)
 
 // markFormPage notes the page in view as the place to begin next time.
 func (d *driver) markFormPage() {
@@ -76,7 +76,7 @@ func (d *driver) markFormPage() {
 	if d.search.formURL != nil || !d.Site.Covers(u) {
 		return
 	}
-	if opaque.MatchString(u.RequestURI() + u.Fragment) {
+	if opaque().MatchString(u.RequestURI() + u.Fragment) {
 		u = d.Site.URL
 	}
 	d.search.formURL = u

@@ -143,7 +143,7 @@ func (d *driver) isRefusedByPage() bool {
 	switch {
 	case d.view.foreign, d.secrets.codeTyped && d.entry.step == stepCode:
 		return false
-	case saysWrongSecret.MatchString(d.message()):
+	case saysWrongSecret().MatchString(d.message()):
 		return true
 	case !d.asksToSignIn():
 		return false

@@ -3,16 +3,14 @@ package probe
 import (
 	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
+	"github.com/signedin/signedin/internal/lazy"
 	"github.com/signedin/signedin/internal/page"
 )
 
-// pattern compiles at first use, so that commands which never probe do not pay for it.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + expr) })
-}
+// pattern ignores letter case.
+func pattern(expr string) func() *regexp.Regexp { return lazy.Regexp("(?i)" + expr) }
 
 // What pages say.
 var (

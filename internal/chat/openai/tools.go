@@ -2,20 +2,19 @@ package openai
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/signedin/signedin/internal/chat/schema"
+	"github.com/signedin/signedin/internal/lazy"
 )
 
 const maxTools = 512
 
 // toolName is compiled on first use, so that the commands do not pay for it.
-var toolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.:-]{1,128}$`) })
+var toolName = lazy.Regexp(`^[\w.:-]{1,128}$`)
 
 func checkToolName(name, param string) error {
 	if !toolName().MatchString(name) {

@@ -6,10 +6,10 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
+
+	"github.com/signedin/signedin/internal/lazy"
 )
 
 // field is one pair of a query or a form, with its escapes undone.
@@ -35,11 +35,6 @@ func squeeze(s string) string {
 		}
 		return -1
 	}, s)
-}
-
-// pattern compiles when it is first used, so that no command pays for it at its start.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 // maxInspected is the largest body that is read to learn what a write is for.
@@ -89,9 +84,9 @@ func partsOf(form *multipart.Reader) ([]field, bool) {
 }
 
 var (
-	jsonMember = pattern(`"([^"\\]*)"\s*:\s*(?:"((?:[^"\\]|\\.)*)")?`)
+	jsonMember = lazy.Regexp(`"([^"\\]*)"\s*:\s*(?:"((?:[^"\\]|\\.)*)")?`)
 	// graphQLCall finds the first field that a mutation calls, after any alias.
-	graphQLCall = pattern(`^(?:\s|\\n)*mutation\b[^{]*\{(?:\s|\\n)*(?:\w+\s*:\s*)?(\w+)`)
+	graphQLCall = lazy.Regexp(`^(?:\s|\\n)*mutation\b[^{]*\{(?:\s|\\n)*(?:\w+\s*:\s*)?(\w+)`)
 )
 
 // membersOf returns the members of JSON text at every depth. The value of a GraphQL mutation is the name that it calls.

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/signedin/signedin/internal/lazy"
 )
 
 // purpose completes "this route …".
@@ -18,18 +20,18 @@ const (
 
 // These are matched against squeezed text.
 var (
-	sessionWord   = pattern(`(log|sign)(in|on|out|off)|refresh|renew`)
-	sessionAction = pattern(`^(do|action|auth|user)?((log|sign)(in|on|out|off)|refreshtoken|authrefresh)$`)
-	passwordKey   = pattern(`pass(w(or)?d)?$|pwd?$|^p$`)
+	sessionWord   = lazy.Regexp(`(log|sign)(in|on|out|off)|refresh|renew`)
+	sessionAction = lazy.Regexp(`^(do|action|auth|user)?((log|sign)(in|on|out|off)|refreshtoken|authrefresh)$`)
+	passwordKey   = lazy.Regexp(`pass(w(or)?d)?$|pwd?$|^p$`)
 	// incidentalKey names a form token or the address to come back to, which say nothing of what a request does.
-	incidentalKey = pattern(`csrf|xsrf|nonce|tok(en)?$|^next$|return|redirect|^continue$|^back`)
+	incidentalKey = lazy.Regexp(`csrf|xsrf|nonce|tok(en)?$|^next$|return|redirect|^continue$|^back`)
 )
 
 // These are matched against a reading's names.
 var (
-	localeName = pattern(`^[A-Z]{2}([-_][A-Z]{2,4})?$`)
-	scriptName = pattern(`\.(PHP\d?|CGI|FCGI|PL|PY|ASPX?|ASHX|JSP|DO|CFM)$`)
-	rpcName    = pattern(`^(API|GRAPHQL|GQL|QUERY|(JSON|XML)?-?RPC)$`)
+	localeName = lazy.Regexp(`^[A-Z]{2}([-_][A-Z]{2,4})?$`)
+	scriptName = lazy.Regexp(`\.(PHP\d?|CGI|FCGI|PL|PY|ASPX?|ASHX|JSP|DO|CFM)$`)
+	rpcName    = lazy.Regexp(`^(API|GRAPHQL|GQL|QUERY|(JSON|XML)?-?RPC)$`)
 )
 
 // route is one closed address. Where that address serves the rest of the app as
