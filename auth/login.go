@@ -59,7 +59,10 @@ func (b *Browser) Login(ctx context.Context, seed site.Subject, accept Accept) (
 	defer cancel()
 
 	w := newWindow(c, seed.Site)
-	opening.Go(func() { form.OpenLoginPage(ctx, c, seed.Site) })
+	opening.Go(func() {
+		form.OpenLoginPage(ctx, c, seed.Site)
+		w.opened.Store(true)
+	})
 	if err := w.watch(ctx, accept); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
@@ -36,6 +37,9 @@ const (
 type window struct {
 	chrome *chrome.Chrome
 	site   *site.Site
+	// opened is set once the login page has been sought. Until then a look for a
+	// form would make the page's script forget the link that is about to be followed.
+	opened atomic.Bool
 
 	now      snapshot
 	changed  time.Time // when the snapshot's outline last did
@@ -117,7 +121,7 @@ func (w *window) look(ctx context.Context) (open bool) {
 
 func (w *window) lookForForm(ctx context.Context) {
 	w.formRead = false
-	if w.chrome.Status().Navigating || time.Since(w.formAt) < formGap {
+	if !w.opened.Load() || w.chrome.Status().Navigating || time.Since(w.formAt) < formGap {
 		return
 	}
 	inView, err := form.InView(ctx, w.chrome, w.site)
