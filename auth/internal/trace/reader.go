@@ -74,9 +74,7 @@ func (rd *reader) get(ctx context.Context, u *url.URL, header http.Header) visit
 		rd.left = 0
 		return visit.Answer{}
 	}
-	if a.Status < http.StatusBadRequest {
-		rd.visit.Take(a)
-	}
+	rd.visit.TakeUnlessEnding(a) // a single-use cookie is replaced by a 404 too
 	return a
 }
 
