@@ -94,11 +94,12 @@ func (d *driver) makeGuesses(ctx context.Context) {
 	if d.Site.CheckURL != nil {                                                // It may redirect to the login page.
 		g.pending = append(g.pending, d.Site.CheckURL)
 	}
-	pages := slices.Concat(usualPages, rarerPages)
+	var pages []string
 	prefixes, _ := chrome.Call[[]string](ctx, d.view.frame, "folderPrefixes", struct{}{})
 	for _, prefix := range prefixes {
-		pages = append(pages, prefix+"login", prefix+"admin/")
+		pages = append(pages, prefix+"admin/", prefix+"login")
 	}
+	pages = slices.Concat(pages, usualPages, rarerPages)
 	// Many sites answer at any address, so a page that plainly has a form goes first.
 	ctx, cancel := context.WithTimeout(ctx, visit.Timeout)
 	defer cancel()
