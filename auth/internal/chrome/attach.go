@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
@@ -90,6 +91,23 @@ func addScript(ctx context.Context, p *process, binding, source string) error {
 
 // follow keeps a frame of another site attached for as long as it lasts.
 func (c *Chrome) follow(id target.ID) {
+	// Attaching fails until the frame has its first document.
+	for tries := 0; tries < attachTries && !c.followOnce(id); tries++ {
+		select {
+		case <-time.After(attachGap):
+		case <-c.life.Done():
+			return
+		}
+	}
+}
+
+const (
+	attachTries = 20
+	attachGap   = 100 * time.Millisecond
+)
+
+// followOnce reports whether it could attach to the frame.
+func (c *Chrome) followOnce(id target.ID) (attached bool) {
 	p := &process{}
 	ctx, cancel := chromedp.NewContext(c.life, chromedp.WithTargetID(id), chromedp.WithDetachOnCancel(), c.listen(p))
 	defer cancel()
@@ -115,4 +133,5 @@ func (c *Chrome) follow(id target.ID) {
 	defer c.mu.Unlock()
 	c.dropFrames(p)
 	maps.DeleteFunc(c.pending, func(_ network.RequestID, r request) bool { return r.process == p })
+	return err == nil
 }
