@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/form"
@@ -12,14 +13,34 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-// SignIn is the site.Method for site.ByPassword. It runs one headless Chrome,
-// and begins as a visit does: the password is typed only if the site asks for it.
+// SignIn is the site.Method for site.ByPassword. It begins as a
+// visit does: the password is typed only if the site asks for it.
 func (b *Browser) SignIn(ctx context.Context, a site.Attempt) site.Outcome {
+	options := form.Options{Screenshot: b.ScreenshotPath(a.Site.Name)}
+	charge, typed := a.Charge, new(atomic.Bool)
+	a.Charge = func(ctx context.Context) error {
+		typed.Store(true)
+		return charge(ctx)
+	}
 	seed := a.WithoutSession(time.Now())
 	if !a.Live {
-		seed.Storage = a.Storage // A refresh token may share an item with the dead one.
+		seed.Storage = seed.Storage.Merge(sharedItems(a.Subject))
 	}
-	return b.drive(ctx, a, seed, form.Options{Screenshot: b.ScreenshotPath(a.Site.Name)})
+	first := b.drive(ctx, a, seed, options)
+
+	// What a page has stored may make it believe that it is signed in, and show no form.
+	foundNoForm := first.Failure != nil && first.Failure.Cause == session.CauseNoForm
+	if !foundNoForm || typed.Load() || a.Holding(seed).Lent().IsEmpty() {
+		return first
+	}
+	return b.drive(ctx, a, a.Holding(first.Credential).Unlent(), options)
+}
+
+// sharedItems returns the items of which the session is only one field. A refresh token may be another.
+func sharedItems(s site.Subject) session.Storage {
+	return s.Storage.Filter(func(i session.Item) bool {
+		return slices.ContainsFunc(s.Carriers(), func(p session.Place) bool { return p.HoldsItem(i) && len(p.Field) > 1 })
+	})
 }
 
 // Visit is the site.Method for site.ByVisit. It runs up to two headless

@@ -2,6 +2,7 @@ package auth_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -275,5 +276,33 @@ func TestHTTPBasic(t *testing.T) {
 	tr.fail(t, session.CauseNoPassword)
 	if charged := tr.charges.Load(); charged != 3 || wrong.Load() != 1 {
 		t.Errorf("%d passwords were charged, and the wrong one was sent %d times", charged, wrong.Load())
+	}
+}
+
+func TestAUserFieldThatAStyleSheetHides(t *testing.T) {
+	form := strings.Replace(postedForm, "<form", `<link rel=stylesheet href="/late.css"><form`, 1)
+	app := &classicSite{cookie: "sid", form: form, onSuccess: "/home"}
+	routes := http.NewServeMux()
+	routes.Handle("/", app)
+	routes.HandleFunc("/late.css", func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(300 * time.Millisecond)
+		w.Header().Set("Content-Type", "text/css")
+		_, _ = io.WriteString(w, "input:not([type=password]) { display: none }")
+	})
+	tr := serveClassic(t, routes)
+	tr.Site.User = ""
+	tr.succeed(t)
+}
+
+func TestAPageThatBelievesWhatItHasStored(t *testing.T) {
+	const believer = `<script>if (localStorage.getItem("name")) document.body.textContent = "Hello"</script>`
+	app := &classicSite{cookie: "sid", form: postedForm + believer, onSuccess: "/home"}
+	tr := serveClassic(t, app)
+	tr.Recipe = &site.Recipe{Carriers: []session.Place{{Area: session.AreaCookie, Name: "sid"}}}
+	name := session.Item{Origin: session.Origin(tr.Site.URL), Area: session.AreaLocal, Key: "name", Value: "ada"}
+	tr.Storage = session.NewStorage(name)
+	tr.succeed(t)
+	if sent := app.passwords.Load(); sent != 1 {
+		t.Errorf("%d passwords were sent", sent)
 	}
 }

@@ -94,7 +94,15 @@ func (d *driver) fillInForm(ctx context.Context) *site.Failure {
 	if f := d.mayNotType(); f != nil {
 		return f
 	}
+	// A page that asks only for a password may hide a user field, once its style sheet has come.
+	lacksUser := v.HasUser && d.Site.User == ""
 	switch {
+	case lacksUser && d.calmFor(calm):
+		f := site.Failf(session.CauseNoPassword, "the site asks for a user name, and none is set")
+		f.Hint = `write user = "NAME" in the site file, and run "signedin reload"`
+		return f
+	case lacksUser:
+		return nil
 	case d.lacksProvider() && d.calmFor(calm):
 		return d.noProvider(v.SignOn.Labels)
 	case len(v.Missing) > 0 && d.calmFor(calm):
@@ -129,10 +137,7 @@ func (d *driver) mayNotType() *site.Failure {
 	if f := d.lacksPassword(); f != nil {
 		return f
 	}
-	switch v := d.view; {
-	case v.HasUser && d.Site.User == "":
-		return site.Failf(session.CauseNoPassword, "the site asks for a user name, and none is set")
-	case v.Action != "" && !slices.Contains(d.survey.Origins, v.Action):
+	if v := d.view; v.Action != "" && !slices.Contains(d.survey.Origins, v.Action) {
 		f := d.foreignOrigin(v.Action)
 		f.Reason = fmt.Sprintf("the form would be sent to %s, which is not in login_origins", v.Action)
 		return f

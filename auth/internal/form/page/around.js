@@ -145,6 +145,9 @@ function hasHumanCheck(page, form, foreign) {
     if (!element.hasAttribute("data-sitekey") && !(/captcha|turnstile|altcha|geetest|arkose|challenge|human|bot/i.test(names) && says.humanCheck(plain(names)))) return false;
     if (/size=invisible/.test(names) || is(element, "button, a, p, small, form, body, html, input[type=submit]")) return false;
     if (closest(element, ".grecaptcha-badge, [data-size=invisible]") || (form && within(element, form.scope))) return false;
+    // A puzzle that is printed as text needs a field for its answer. With none, it is for another way in.
+    const isPrinted = (is(element, "pre") || element.querySelector("pre")) && !element.querySelector("input, button, iframe");
+    if (isPrinted && form && page.fieldsIn(form.scope).every((field) => field === form.user || field === form.password)) return false;
     // A widget's place is empty until its script has drawn it.
     if (element.hasAttribute("data-sitekey")) return element.checkVisibility({ visibilityProperty: true });
     return isShown(element) && !/protected by|privacy/i.test(textOf(element));
