@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/signedin/signedin/internal/testing/rig"
@@ -12,11 +13,11 @@ import (
 
 // addWithSinks gives a running daemon a session for a site that has these sinks.
 func addWithSinks(d *rig.Daemon, name string, app *rig.CookieSite, paths ...string) {
-	file := fmt.Sprintf("url = %q\nlogin_url = '/enter'\ncheck_url = '/me'\n", app.URL)
+	parts := []string{fmt.Sprintf("url = %q\nlogin_url = '/enter'\ncheck_url = '/me'\n", app.URL)}
 	for _, path := range paths {
-		file += fmt.Sprintf("[[sink]]\npath = %q\nformat = 'netscape'\n", path)
+		parts = append(parts, fmt.Sprintf("[[sink]]\npath = %q\nformat = 'netscape'\n", path))
 	}
-	d.Write(name+".toml", file)
+	d.Write(name+".toml", strings.Join(parts, ""))
 	d.OK("reload")
 	d.Pipe(`sid={"n":1}`, "import", name).OK()
 }

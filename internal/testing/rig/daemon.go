@@ -163,7 +163,7 @@ func (d *Daemon) Get(target string, headers ...string) Answer {
 // Grant makes a grant named after its scope, and returns its key.
 func (d *Daemon) Grant(site string, scope string) string {
 	d.T.Helper()
-	return d.OK("grant", "create", site+"-"+scope, "--site", site, "--scope", string(scope))
+	return d.OK("grant", "create", site+"-"+scope, "--site", site, "--scope", scope)
 }
 
 // ProcValue returns a number from a process's /proc status, such as VmRSS in KiB.
