@@ -81,5 +81,8 @@ func (b borrower) Latest(ctx context.Context) *session.Session {
 
 func (b borrower) Turn(ctx context.Context) (func(), error) { return b.turns.Take(ctx) }
 
+// Begin counts for nobody, since the checks are made in another process.
+func (borrower) Begin() turn.Flight { return new(turn.Flights).Begin() }
+
 // Collided has nobody to tell. The source sees the site replace the value by itself.
 func (borrower) Collided(context.Context) {}

@@ -16,13 +16,14 @@ import (
 // up only stops waiting: checks and sign-ins run on the Refresher's context.
 type Keeper struct {
 	*deps
-	name  string
-	ctx   context.Context
-	stop  context.CancelFunc
-	ended chan struct{} // closed when the goroutine has saved and gone
-	jobs  sync.WaitGroup
-	inbox chan call
-	turns turn.Queue
+	name    string
+	ctx     context.Context
+	stop    context.CancelFunc
+	ended   chan struct{} // closed when the goroutine has saved and gone
+	jobs    sync.WaitGroup
+	inbox   chan call
+	turns   turn.Queue
+	flights turn.Flights
 
 	snap   atomic.Pointer[snapshot]
 	nudged atomic.Pointer[snapshot] // the last one whose proof a caller asked to renew

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/internal/turn"
 	"github.com/signedin/signedin/refresher/internal/machine"
 	"github.com/signedin/signedin/session"
 )
@@ -114,6 +115,9 @@ func (k *Keeper) wait(ctx context.Context, a Ask) (*session.Session, error) {
 
 // Turn waits until no other request is using the session. It is for one whose TakeTurns is set.
 func (k *Keeper) Turn(ctx context.Context) (release func(), err error) { return k.turns.Take(ctx) }
+
+// Begin counts a tool's request until its answer's cookies have been reported.
+func (k *Keeper) Begin() turn.Flight { return k.flights.Begin() }
 
 // Collided reports that the site refused a value which another request had just
 // replaced. Requests take turns from then on.

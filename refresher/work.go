@@ -79,6 +79,12 @@ func (k *Keeper) check(ctx context.Context, m machine.Machine, grace time.Durati
 
 	subject, revision := m.ToCheck()
 	check := k.Verifier.Check(patient, subject, m.Job.MayLearn)
+	if revision != "" && !check.Alive && check.Failure == nil {
+		// A tool's request may have used the value up, and its answer will bring the next.
+		awaited, stop := context.WithTimeout(ctx, checkGrace)
+		k.flights.Await(awaited)
+		stop()
+	}
 	ended := machine.CheckEnded{Job: m.Job.ID, Of: revision, Check: check, Fresh: session.NewRevision()}
 	if patient.Err() != nil {
 		ended.Job = 0 // the site did not fail, and only what it has set counts

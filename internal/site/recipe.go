@@ -61,6 +61,9 @@ type Recipe struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
+// Rotates reports whether a check has been seen to replace a value that carries the session.
+func (r *Recipe) Rotates() bool { return r.Arrival != nil && r.Arrival.Rotates }
+
 // Arrival describes the end of a sign-in, so that the next need not wait for the page to load.
 type Arrival struct {
 	// Page is a digest of the route and the title of the page that follows the

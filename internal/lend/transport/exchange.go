@@ -38,6 +38,8 @@ func (x exchange) mayRepeatWith(next *session.Session) bool {
 		return x.sign == unauthorized && x.foundDead(next)
 	case x.overtaken && x.sign >= unauthorized:
 		return true
+	case next.TakeTurns && !x.sent.TakeTurns:
+		return true // it overlapped another before the site was known to mind
 	}
 	return !next.Revision.SameSignIn(x.sent.Revision)
 }

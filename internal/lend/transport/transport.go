@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signedin/signedin/internal/turn"
 	"github.com/signedin/signedin/session"
 )
 
@@ -22,6 +23,8 @@ type Source interface {
 	Latest(ctx context.Context) *session.Session
 	// Turn waits until no other request is using a session whose TakeTurns is set.
 	Turn(ctx context.Context) (release func(), err error)
+	// Begin counts a request whose answer may bring a new cookie, which a check must then wait for.
+	Begin() turn.Flight
 	// Collided reports that the site refused a value which another request had just replaced.
 	Collided(ctx context.Context)
 }
@@ -89,6 +92,9 @@ func (t *Transport) repeat(req *http.Request, s *session.Session) (*http.Respons
 	x, err := t.send(req, s)
 	if err != nil {
 		return nil, err
+	}
+	if x.sign == noSign {
+		t.refusing.forget(x.req)
 	}
 	return x.result(s)
 }
@@ -167,6 +173,7 @@ func (t *Transport) sendInTurn(req *http.Request, s *session.Session, needsValue
 		defer release()
 		s = t.reload(ctx, s)
 	}
+	defer t.source.Begin().End()
 	out, s, err := t.signer.Sign(req, s)
 	if err != nil && needsValues {
 		return exchange{}, err

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/signedin/signedin/internal/turn"
 	"github.com/signedin/signedin/session"
 )
 
@@ -84,6 +85,7 @@ func (f *fixture) SetCookies(_ context.Context, rev session.Revision, u *url.URL
 }
 
 func (f *fixture) Turn(context.Context) (func(), error) { return func() {}, nil }
+func (f *fixture) Begin() turn.Flight                   { return new(turn.Flights).Begin() }
 func (f *fixture) Collided(context.Context)             {}
 
 // do returns the status or the error's code, and the cookies that reached the site.

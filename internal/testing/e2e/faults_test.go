@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/signedin/signedin/client"
 	"github.com/signedin/signedin/internal/testing/rig"
@@ -163,4 +165,53 @@ func TestWrongUsersNameIsOnlyText(t *testing.T) {
 	result := d.Pipe(cookies, "import", "notes")
 	result.Fails(1, "this is a session of grace")
 	rig.Equal(t, "an escape reached the terminal", strings.Contains(result.Stderr, "\x1b"), false)
+}
+func TestSingleUseCookiesFromAURLAndAPassword(t *testing.T) {
+	t.Parallel()
+	testsite.NeedBrowser(t)
+	app, d := rig.StartCookieSite(t, true), rig.NewHome(t).Serve()
+	app.Mux.HandleFunc("/slow", func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(50 * time.Millisecond)
+		fmt.Fprint(w, "done")
+	})
+	d.OK("add", "notes", app.URL, "--user", "ada", "--password-file", d.Write("notes.pw", "secret"), "--wait")
+	for round := range 2 {
+		var wg sync.WaitGroup
+		for range 16 {
+			wg.Go(func() { rig.Equal(t, "the answer", d.Get(viaProxy+"/slow").Body, "done") })
+		}
+		wg.Wait()
+		rig.Equal(t, "passwords", app.Passwords(), round+1)
+		app.Revoke()
+	}
+}
+
+func TestOverlapOnASiteThatReplacesItsCookieOnOneRouteOnly(t *testing.T) {
+	t.Parallel()
+	var newest atomic.Int32
+	value := func(n int32) string { return fmt.Sprintf("sid=%0200d", n) } // so long that it seems to be sealed
+	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n := newest.Load()
+		isMember := r.Header.Get("Cookie") == value(n)
+		switch {
+		case isMember && r.URL.Path != "/work":
+		case isMember && newest.CompareAndSwap(n, n+1):
+			w.Header().Set("Set-Cookie", value(n+1)+"; Path=/")
+			time.Sleep(100 * time.Millisecond)
+		default:
+			w.Header().Set("Set-Cookie", "sid=guest; Path=/")
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	defer app.Close()
+	d := rig.NewHome(t).Serve()
+	d.OK("add", "notes", app.URL, "--check-url", "/me")
+	d.Pipe(value(0), "import", "notes").OK()
+
+	var wg sync.WaitGroup
+	for range 16 {
+		wg.Go(func() { rig.Equal(t, "status", d.Get(viaProxy+"/work").Status, http.StatusOK) })
+	}
+	wg.Wait()
+	rig.Equal(t, "requests that were carried out", newest.Load(), 16)
 }

@@ -200,7 +200,8 @@ func (m *Machine) tryAnotherValue(ev CheckEnded, j Job) bool {
 	}
 	switch live := &m.Record.Live; {
 	case ev.Of != live.Revision:
-		// A tool has reported a newer value meanwhile.
+		// A tool has used that value up, and reported the next.
+		Collided{}.apply(m, m.checks.endedAt)
 	case !m.history.previous.IsEmpty():
 		// The latest value may have been a guest's, set by an answer that came late.
 		live.Credential, live.Revision = m.history.previous, live.Revision.Rotated(ev.Fresh)

@@ -38,6 +38,9 @@ func (m *Machine) install(held site.Held, check site.Check, now time.Time) {
 	r.Live, r.Candidate, r.LoggedOut = held, site.Credential{}, false
 	r.Live.Credential = all.Lent()
 	m.noteRotation(m.subject(held.Credential).CarrierValues(), now)
+	if all.Recipe.Rotates() {
+		m.noteRotation(nil, now)
+	}
 	m.takeCheck(check, now)
 
 	m.checks.retry, m.checks.provedAt, m.renewal.retry = backoff{}, now, backoff{}
