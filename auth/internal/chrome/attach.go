@@ -59,7 +59,7 @@ func (c *Chrome) attach(ctx context.Context, p *process) error {
 
 	// No step needs another, so none waits for another's answer.
 	steps := []func(context.Context, *process) error{
-		c.intercept, c.runScript, mirrorStorage, c.keepBodies, c.countTouches, c.overrideAgent,
+		c.intercept, c.runScript, mirrorStorage, c.keepBodies, c.countTouches, c.overrideAgent, stopInspecting,
 	}
 	failures := make([]error, len(steps))
 	var all sync.WaitGroup
@@ -134,4 +134,15 @@ func (c *Chrome) followOnce(id target.ID) (attached bool) {
 	c.dropFrames(p)
 	maps.DeleteFunc(c.pending, func(_ network.RequestID, r request) bool { return r.process == p })
 	return err == nil
+}
+
+// stopInspecting turns off what chromedp has turned on and nothing here reads. Chrome would otherwise report each
+// style sheet and change of the document.
+func stopInspecting(ctx context.Context, p *process) error {
+	for _, method := range []string{"CSS.disable", "DOM.disable", "Log.disable"} {
+		if err := p.Call(ctx, method, cdp.Empty{}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }

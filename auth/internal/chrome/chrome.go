@@ -31,6 +31,8 @@ type Options struct {
 	Site      *site.Site // whose credential the browser holds
 	UserAgent string     // empty means signedin's name and then Chrome's own
 	Bodies    bool       // keep the bodies of answers, for Exchanges
+
+	inMemory bool // Chrome reads no cookies from the profile, and writes no cookies or cache to it
 }
 
 const (
@@ -77,6 +79,8 @@ func Start(ctx context.Context, options Options) (*Chrome, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A whole Chrome that is incognito keeps a second set of cookies, and treats sites differently.
+	options.inMemory = IsShell(options.Path)
 	return startIn(ctx, profile, options)
 }
 

@@ -22,7 +22,9 @@ func (o Options) commonFlags() []string {
 		"disable-background-networking", "disable-component-update", "disable-sync", "disable-breakpad",
 		"disable-default-apps", "disable-extensions", "disable-field-trial-config",
 		"disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,Translate,MediaRouter,OptimizationHints," +
-			"AutofillServerCommunication,NetworkTimeServiceQuerying",
+			"AutofillServerCommunication,NetworkTimeServiceQuerying," +
+			// With these two, each page of the same site is given a new frame and compositor.
+			"BackForwardCache,RenderDocument",
 		// These services of Chrome's own have no switch. It refuses to dial port 0.
 		"gaia-url=" + nowhere, "gcm-checkin-url=" + nowhere, "component-updater=url-source=" + nowhere,
 	}
@@ -44,6 +46,9 @@ func (o Options) commonFlags() []string {
 // command says how a driven Chrome is run.
 func (o Options) command(dir string) []chromedp.ExecAllocatorOption {
 	flags := append(o.commonFlags(), "enable-automation")
+	if o.inMemory {
+		flags = append(flags, "incognito")
+	}
 	if o.UserAgent != "" {
 		flags = append(flags, "user-agent="+o.UserAgent)
 	}

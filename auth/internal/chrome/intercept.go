@@ -2,6 +2,7 @@ package chrome
 
 import (
 	"context"
+	_ "embed"
 	"net/http"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -11,7 +12,10 @@ import (
 
 // blankImage is what a headless browser gets for every image. A page that waits
 // for one goes on at once, and a button that is only an image still has a size.
-const blankImage = `<svg xmlns="http://www.w3.org/2000/svg" width="32" height="32"/>`
+// It is 32 pixels square and transparent. Chrome would build a whole document for each SVG.
+//
+//go:embed blank.png
+var blankImage string
 
 // intercept has Chrome pause p's documents, calls and images. Chrome passes on a
 // prompt for a password only for a request that it has paused.
@@ -41,7 +45,7 @@ func (c *Chrome) onPause(p *process, event any) {
 		case c.blank:
 			c.replies.Go(func() { c.fulfil(p, e.RequestID, "text/html", blankPage) })
 		case e.ResourceType == network.ResourceTypeImage:
-			c.replies.Go(func() { c.fulfil(p, e.RequestID, "image/svg+xml", blankImage) })
+			c.replies.Go(func() { c.fulfil(p, e.RequestID, "image/png", blankImage) })
 		default:
 			recording := c.recording
 			c.replies.Go(func() { c.pass(p, e, recording) })
