@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/auth/internal/signout"
 	"github.com/signedin/signedin/internal/page"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
@@ -110,6 +111,13 @@ func (t *tracer) trace(u usage) ([]session.Header, session.Item) {
 	if h, found := t.fromAnswer(u); found {
 		return t.scoped(h, u), session.Item{}
 	}
+	if h, found := t.fromRefusal(u); found {
+		// The refusal may have been of a write. If a GET turns out not to give the value, the one that was seen is sent.
+		item := t.remembered(u)
+		asSeen := headerOf(item)
+		asSeen.WritesOnly = true
+		return append(t.scoped(h, u), asSeen), item
+	}
 
 	// A value that differs each time is made for each request, and one that was seen once may be.
 	madeEachTime := len(u.calls) > 2 && u.distinctValues() == len(u.calls)
@@ -164,6 +172,21 @@ func (t *tracer) fromAnswer(u usage) (session.Header, bool) {
 	})
 	place, found := t.findFetched(token, sources)
 	return session.Header{Name: u.name, Prefix: prefix, From: place, Origin: u.origin}, found
+}
+
+// fromRefusal traces a header to a route that refused a request, and gave the value in a header of the same name.
+func (t *tracer) fromRefusal(u usage) (session.Header, bool) {
+	for _, x := range slices.Backward(t.exchanges) {
+		isRefusal := x.Status/100 == 4 && x.Status != http.StatusUnauthorized
+		givesValue := len(u.value()) >= shortestToken && x.Header.Get(u.name) == u.value()
+		isEcho := x.Sent.Get(u.name) == u.value()
+		mayAsk := !x.HoldsSecret && isRepeatable(x.URL) && !signout.IsNamed(x.URL)
+		if isRefusal && givesValue && !isEcho && mayAsk {
+			from := session.Place{Area: session.AreaHeader, Name: u.name, URL: address(x.URL)}
+			return session.Header{Name: u.name, From: from, Origin: u.origin}, true
+		}
+	}
+	return session.Header{}, false
 }
 
 // staysInView reports whether x is the app's own page, which signed in without loading another.

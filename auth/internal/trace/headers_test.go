@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"testing"
 	"time"
@@ -48,6 +49,18 @@ func TestAHeaderIsTracedToItsSource(t *testing.T) {
 		"a route with a code in it": {"Authorization: memory(Authorization)", func(s *scene) {
 			s.call("GET /session?code="+other, `{"token":"`+secret+`"}`)
 			bearer(s)
+		}},
+		"a refusal's header": {
+			"X-Csrf: header(X-Csrf)/rpc on writes; X-Csrf: memory(X-Csrf) on writes", func(s *scene) {
+				refused := s.call("POST /rpc", "")
+				refused.Status = http.StatusConflict
+				refused.Header.Set("X-Csrf", secret)
+				s.call("POST /rpc", "{}", "X-Csrf", secret)
+			},
+		},
+		"the header of a write that worked": {"X-Token: memory(X-Token)", func(s *scene) {
+			s.call("POST /open", "{}").Header.Set("X-Token", secret)
+			s.call("POST /rpc", "{}", "X-Token", secret)
 		}},
 		"an escaped cookie": {"X-Xsrf-Token: cookie(x) on writes", func(s *scene) {
 			s.cookie("x=" + secret + "%3D")

@@ -55,6 +55,10 @@ func (v *Visit) diagnose(u *url.URL, err error) *site.Failure {
 		return Mistake("set url to a name that the certificate has",
 			"the certificate of %s is for another name", u.Host)
 	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return Mistake("renew it, or correct this machine's clock",
+			"the certificate of %s has expired or is not valid yet", u.Host)
+	}
 	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
 		return Mistake(URLHint(v.Site, "http", u.Host), "%s speaks plain HTTP, and url says https", u.Host)
 	}

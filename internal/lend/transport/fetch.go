@@ -85,11 +85,7 @@ func (g *Signer) fetch(
 	if err != nil {
 		return "", s
 	}
-	accept := "text/html, */*;q=0.8"
-	if place.Area == session.AreaJSON {
-		accept = "application/json"
-	}
-	header, body, s := g.get(ctx, u, accept, s)
+	header, body, s := g.get(ctx, u, place, s)
 	value := page.Value(place, header, body)
 	g.fetched.put(place, s, value)
 	return value, s
@@ -97,15 +93,26 @@ func (g *Signer) fetch(
 
 // openSite gets the site's first page, for the cookies that it sets.
 func (g *Signer) openSite(ctx context.Context, s *session.Session) *session.Session {
-	_, _, s = g.get(ctx, s.URL, "text/html, */*;q=0.8", s)
+	_, _, s = g.get(ctx, s.URL, session.Place{}, s)
 	return s
 }
 
-// get returns a 2xx answer, or nothing. It follows redirects within the site,
-// but none to the login page, whose token would be a guest's.
+// gives reports whether place's value may be read from resp. Some sites give a
+// header's value only when they refuse a request for the lack of it.
+func gives(resp *http.Response, place session.Place) bool {
+	hasHeader := place.Area == session.AreaHeader && resp.Header.Get(place.Name) != ""
+	return hasHeader || resp.StatusCode/100 == 2
+}
+
+// get returns an answer to read place from, or nothing. It follows redirects within
+// the site, but none to the login page, whose token would be a guest's.
 func (g *Signer) get(
-	ctx context.Context, u *url.URL, accept string, s *session.Session,
+	ctx context.Context, u *url.URL, place session.Place, s *session.Session,
 ) (http.Header, []byte, *session.Session) {
+	accept := "text/html, */*;q=0.8"
+	if place.Area == session.AreaJSON {
+		accept = "application/json"
+	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	for hops := 0; hops < maxPageHops && u != nil && s.Covers(u); hops++ {
@@ -123,7 +130,7 @@ func (g *Signer) get(
 		if lines := resp.Header["Set-Cookie"]; len(lines) > 0 {
 			s = g.Report(ctx, s, u, lines)
 		}
-		if err == nil && resp.StatusCode/100 == 2 {
+		if err == nil && gives(resp, place) {
 			return resp.Header, body, s
 		}
 		u = redirectOf(resp, u)

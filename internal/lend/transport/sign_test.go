@@ -28,6 +28,10 @@ func newGuarded(t *testing.T, headers ...session.Header) *guarded {
 		case r.URL.Path == "/form":
 			g.pages++
 			fmt.Fprintf(w, `<input name=token value=t%d>`, g.pages)
+		case r.URL.Path == "/refuses":
+			g.pages++
+			w.Header().Set("A", fmt.Sprint("t", g.pages))
+			w.WriteHeader(http.StatusConflict)
 		case r.Header.Get("A") != fmt.Sprint("t", g.pages):
 			w.WriteHeader(http.StatusForbidden)
 		}
@@ -55,6 +59,13 @@ func TestEachWriteFetchesOneTokenForAllItsNames(t *testing.T) {
 	g.expect(t, "POST", "/x", "200 after [GET/form: POST/x:t1t1]")
 	g.expect(t, "PUT", "/x", "200 after [GET/form: PUT/x:t2t2]")
 	g.expect(t, "GET", "/x", "403 after [GET/x:]")
+}
+
+func TestAHeadersValueIsTakenFromARefusal(t *testing.T) {
+	g := newGuarded(t, session.Header{Name: "A", WritesOnly: true})
+	g.current.Headers[0].From = session.Place{Area: session.AreaHeader, Name: "A", URL: g.url.String() + "/refuses"}
+	g.expect(t, "POST", "/x", "200 after [GET/refuses: POST/x:t1]")
+	g.expect(t, "POST", "/x", "200 after [GET/refuses: POST/x:t2]")
 }
 
 func TestAReadReusesATokenUntilItIsRefused(t *testing.T) {
