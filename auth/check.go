@@ -66,6 +66,7 @@ func (b *Browser) judge(s site.Subject) sight.Judge {
 			}
 			return finish(v, newStudy(v).of(ctx, seen))
 		}
+		v.Subject = v.WithoutSpares() // It must work as tools will get it.
 		v.Apply(site.Changes{Storage: trace.Memory(s.Recipe, seen)})
 		check, misfit := follow(ctx, v)
 		isIncomplete := lacksToken(v.Subject) || !s.Recipe.Watched

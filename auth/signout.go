@@ -38,7 +38,8 @@ func (b *Browser) SignOut(ctx context.Context, s site.Subject) (bool, error) {
 	if s.Recipe.Kind == site.KindBetterAuth && s.Site.LogoutURL == nil {
 		return betterauth.SignOut(ctx, visit.New(s))
 	}
+	// The sign-out carries a remember-me cookie, so that the site can end that too, but is judged on what was lent.
 	return signout.End(ctx, s, func(ctx context.Context, c site.Credential) site.Check {
-		return b.Check(ctx, s.Holding(c), false)
+		return b.Check(ctx, s.Holding(c).WithoutSpares(), false)
 	})
 }

@@ -39,6 +39,7 @@ type study struct {
 func newStudy(v *visit.Visit) *study {
 	st := &study{v: v, old: v.Recipe, fitted: fits(v.Subject), learner: probe.NewLearner(v)}
 	st.draft = &site.Recipe{Basis: v.Site.Basis(), LearnedAt: time.Now(), Withheld: st.old.Withheld}
+	st.draft.Spares = st.old.Spares
 	if st.fitted {
 		st.learner.Before = st.old.Probe
 	}

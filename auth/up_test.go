@@ -1,13 +1,20 @@
 package auth
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
@@ -35,6 +42,31 @@ func TestANewSiteIsUpOrNot(t *testing.T) {
 			t.Errorf("it asked for %q", asked)
 		}
 	}
+}
+
+func TestAnExpiredCertificateIsAMistake(t *testing.T) {
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	template := &x509.Certificate{NotAfter: time.Now().Add(-time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewUnstartedServer(shows(formPage))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}}
+	server.StartTLS()
+	defer server.Close()
+
+	config := &site.Site{
+		URL:   &url.URL{Scheme: "https", Host: server.Listener.Addr().String()},
+		Roots: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
+	}
+	got := newChecker(config).check(t.Context(), session.Jar{})
+	expectOutcome(t, got, "setup: ")
+	expectOutcome(t, got, "has expired")
 }
 
 func TestMistakesInTheAddress(t *testing.T) {

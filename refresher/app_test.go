@@ -54,6 +54,8 @@ func (k kind) recipe() *site.Recipe {
 	switch k {
 	case stated:
 		r.Kind, r.TrustFor = site.KindBetterAuth, 15*time.Second
+	case probed:
+		r.Spares = []string{spareName}
 	case bearer:
 		r.Carriers, r.Renewal = []session.Place{tokenItem}, &site.Request{}
 	}

@@ -44,8 +44,15 @@ func (k *Keeper) rejection(s *site.Site, check site.Check) error {
 		}
 		return e
 	}
+	isStranger := !check.Alive && check.Identity == (site.Identity{})
+	isGuess := s.CheckURL == nil && k.Recipe().Kind == ""
 	switch {
-	case !check.Alive && check.Identity == (site.Identity{}):
+	case isStranger && isGuess:
+		// Some apps show everyone a form at url, and have their members' pages at another address.
+		return session.Errorf(session.ErrRejected, "%s: these cookies are signed out, as far as %s shows", k.name, s.URL).
+			WithHint(`export them again from a signed-in browser, or run "signedin login %s"; if they work at `+
+				`another address, add it to the site file: check_url = "/that/page?with=its-query"`, k.name)
+	case isStranger:
 		return session.Errorf(session.ErrRejected, "%s: the site says that these cookies are signed out", k.name).
 			WithHint(`export them again from a signed-in browser, or run "signedin login %s"`, k.name)
 	case !check.Alive, !check.Identity.MayBe(s.User):

@@ -65,6 +65,7 @@ func explanationRows(e api.Explanation, now time.Time) []string {
 	t.add("trusted for", r.TrustFor.String())
 	t.add("session", describeEach(r.Carriers, describePlace)...)
 	t.add("not lent", r.Withheld...)
+	t.add("remember-me", r.Spares...)
 	t.add("headers", describeEach(r.Headers, describeHeader)...)
 	t.add("form", r.FormURL)
 	t.add("login page", r.LoginURL)

@@ -31,6 +31,9 @@ type Recipe struct {
 
 	// Carriers are the values without which the site sees a stranger. The first is the token.
 	Carriers []session.Place `json:"carriers,omitempty"`
+	// Spares names the remember-me cookies that a session was shown to work without.
+	// Tools get them only with a session that a person handed in.
+	Spares []string `json:"spares,omitempty"`
 	// Withheld names the app's own cookies that only ever seed a browser.
 	Withheld []string         `json:"withheld,omitempty"`
 	Headers  []session.Header `json:"headers,omitempty"`

@@ -67,6 +67,18 @@ func (s Subject) Unlent() Credential {
 	}
 }
 
+// WithoutSpares returns s less its remember-me cookies, so that a copy of it dies
+// with the session. Where the token is missing they are all that is left, and stay.
+func (s Subject) WithoutSpares() Subject {
+	if len(s.Recipe.Spares) == 0 || s.Token() == "" {
+		return s
+	}
+	s.Jar = s.Jar.Filter(func(c session.Cookie) bool {
+		return !slices.Contains(s.Recipe.Spares, c.Name) || s.Carries(c)
+	})
+	return s
+}
+
 // Carriers returns the places that are known to carry the session. The first is the token's.
 func (s Subject) Carriers() []session.Place {
 	name := s.Site.TokenCookie

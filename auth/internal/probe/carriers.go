@@ -46,10 +46,12 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 	isCompanion := func(v value) bool { return v.accompanies(token) }
 	carriers := slices.Concat([]value{token}, only(values[needed+1:], isCompanion))
 
+	var alternatives []value // each part of these gets in without the other
 	// What could be left out may still be enough by itself, as a session is beside a remember-me cookie.
 	if others := only(values[:needed], func(v value) bool { return v.score > 0 }); len(others) > 0 {
 		if l.getsInWithout(ctx, lead, slices.Concat(carriers, spares)) {
 			carriers = slices.Concat(others, carriers)
+			alternatives = carriers
 		} else {
 			// A token for one folder leaves the other pages to a cookie of their own.
 			isWider := func(v value) bool { return len(v.cookie.Path) < len(token.cookie.Path) }
@@ -64,10 +66,13 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 		l.addStranger(lead, ended)
 	}
 
+	spares = only(spares, func(v value) bool { return len(v.text) >= shortestToken })
+	needless := l.settleSpares(ctx, lead, recipe, carriers, slices.Concat(alternatives, spares))
 	var places []session.Place
-	isToken := func(v value) bool { return len(v.text) >= shortestToken }
-	for _, v := range slices.Concat(carriers, only(elsewhere, isCompanion), only(spares, isToken)) {
-		places = append(places, v.place)
+	for _, v := range slices.Concat(carriers, only(elsewhere, isCompanion), spares) {
+		if !slices.Contains(needless, v) {
+			places = append(places, v.place)
+		}
 	}
 	return places, true
 }

@@ -58,7 +58,7 @@ func (m *Machine) ToCheck() (site.Subject, session.Revision) {
 		held = m.Record.Aside[m.ownAside()].Held
 	}
 	// The site may have moved the expiry without our hearing of it.
-	s := m.subject(held.Credential)
+	s := m.asLent(held)
 	s.Jar = s.Jar.WithExpiry(s.Carries, time.Time{})
 	return s, held.Revision
 }

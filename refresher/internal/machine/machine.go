@@ -171,12 +171,22 @@ func (m *Machine) subject(c site.Credential) site.Subject {
 // Live returns the session that is lent, which may be none.
 func (m *Machine) Live() site.Subject { return m.subject(m.Record.Live.Credential) }
 
+// asLent returns held as tools get it, which is also how it is checked. A session
+// that a person handed in keeps all that it came with.
+func (m *Machine) asLent(held site.Held) site.Subject {
+	s := m.subject(held.Credential)
+	if held.By == site.ByHand {
+		return s
+	}
+	return s.WithoutSpares()
+}
+
 // Session returns what tools borrow, or nil.
 func (m *Machine) Session() *session.Session {
 	if m.State() != session.StateActive {
 		return nil
 	}
-	s := m.Live().Session()
+	s := m.asLent(m.Record.Live).Session()
 	s.Revision, s.ExpiresAt = m.Record.Live.Revision, m.Record.Live.ExpiresAt
 	s.TakeTurns, s.Ended = m.history.takeTurns, m.history.ended
 	return s

@@ -62,17 +62,25 @@ func (ev Adopted) apply(m *Machine, now time.Time) {
 // ToSignOut returns every credential that may be a session of the site, the lent one last.
 func (m *Machine) ToSignOut() []site.Subject {
 	var all []site.Subject
-	add := func(c site.Credential) {
-		if s := m.subject(c); !c.IsEmpty() {
-			s.Jar = s.Jar.WithExpiry(s.Carries, time.Time{})
-			all = append(all, s)
+	add := func(held site.Held) {
+		s := m.subject(held.Credential)
+		if s.IsEmpty() {
+			return
 		}
+		if held.By == site.ByHand {
+			// Its remember-me cookie was lent, so it has ended only if that has.
+			recipe := *s.Recipe
+			recipe.Spares = nil
+			s.Recipe = &recipe
+		}
+		s.Jar = s.Jar.WithExpiry(s.Carries, time.Time{})
+		all = append(all, s)
 	}
 	if i := m.ownAside(); i >= 0 {
-		add(m.Record.Aside[i].Credential)
+		add(m.Record.Aside[i].Held)
 	}
-	add(m.Record.Candidate)
-	add(m.Record.Live.Credential)
+	add(site.Held{Credential: m.Record.Candidate})
+	add(m.Record.Live)
 	return all
 }
 
