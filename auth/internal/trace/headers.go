@@ -180,7 +180,9 @@ func (t *tracer) fromRefusal(u usage) (session.Header, bool) {
 		isRefusal := x.Status/100 == 4 && x.Status != http.StatusUnauthorized
 		givesValue := len(u.value()) >= shortestToken && x.Header.Get(u.name) == u.value()
 		isEcho := x.Sent.Get(u.name) == u.value()
-		mayAsk := !x.HoldsSecret && isRepeatable(x.URL) && !signout.IsNamed(x.URL)
+		// After an HTTP Basic prompt, the page's first write is taken for the one with the password.
+		queryMayBeSecret := x.HoldsSecret && x.URL.RawQuery != ""
+		mayAsk := !queryMayBeSecret && isRepeatable(x.URL) && !signout.IsNamed(x.URL)
 		if isRefusal && givesValue && !isEcho && mayAsk {
 			from := session.Place{Area: session.AreaHeader, Name: u.name, URL: address(x.URL)}
 			return session.Header{Name: u.name, From: from, Origin: u.origin}, true

@@ -53,7 +53,7 @@ func TestAHeaderIsTracedToItsSource(t *testing.T) {
 		"a refusal's header": {
 			"X-Csrf: header(X-Csrf)/rpc on writes; X-Csrf: memory(X-Csrf) on writes", func(s *scene) {
 				refused := s.call("POST /rpc", "")
-				refused.Status = http.StatusConflict
+				refused.Status, refused.HoldsSecret = http.StatusConflict, true
 				refused.Header.Set("X-Csrf", secret)
 				s.call("POST /rpc", "{}", "X-Csrf", secret)
 			},
