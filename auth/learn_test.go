@@ -310,3 +310,17 @@ func TestAGuestsCallIsNoProbe(t *testing.T) {
 	seen.Exchanges = seen.Exchanges[1:] // nothing was typed
 	expectOutcome(t, app.judge(seen), "signed out")
 }
+
+func TestAFormThatLinksToTheMembersOwnAddress(t *testing.T) {
+	app := startMock(t)
+	app.route("/", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery == "username=ada" {
+			shows(membersPage)(w, r)
+			return
+		}
+		shows(formPage+`<a href="?username=ada">main</a>`)(w, r)
+	}, shows(formPage))
+	_, jar := checkAlive(t, app.checker, app.jar(liveID))
+	app.revoke()
+	app.says(jar, "signed out")
+}

@@ -68,7 +68,7 @@ func (k *Keeper) rejection(s *site.Site, check site.Check) error {
 func (k *Keeper) Hold() (seed site.Subject, release func()) {
 	// These fail only when the keeper has stopped, and then nothing begins.
 	_ = k.send(context.Background(), machine.Held(+1))
-	stored := k.snap.Load().m.Stored()
+	stored := k.snap.Load().m.Stored().WithoutSpares() // They would sign in before the person could.
 	return stored.Holding(stored.WithoutSession(k.now())), func() { _ = k.send(context.Background(), machine.Held(-1)) }
 }
 

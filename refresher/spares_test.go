@@ -21,6 +21,9 @@ func TestASpareCookieIsKeptAndNotLent(t *testing.T) {
 		s, _ := w.ask(Ask{})
 		equal(w, "it is lent", hasSpare(s.Jar), false)
 		equal(w, "the sign-out has it", hasSpare(w.keeper().snap.Load().m.ToSignOut()[0].Jar), true)
+		window, release := w.keeper().Hold()
+		release()
+		equal(w, "a window for login has it", hasSpare(window.Jar), false)
 
 		w.revoke()
 		w.token(afterA401)

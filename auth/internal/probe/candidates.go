@@ -180,16 +180,28 @@ func accountLinks(s site.Subject, page *reading) []candidate {
 		}
 		c := pageCandidate(u)
 		isAccount := accountName().MatchString(squeeze(l.label)) || anyPart(c.url, accountName().MatchString)
+		choosesAccount := page.marks[site.MarkPassword] && selectsUser(c.url, s.Site.User)
 		isKnown := slices.ContainsFunc(found, func(old candidate) bool { return old.key() == c.key() })
 		isSafe := isHarmless(s, c.url) && !asksToSignIn(s.Site, c.url) && !signOutLabel().MatchString(l.label)
 		labelActs := slices.ContainsFunc(wordsOf(l.label), actionName().MatchString)
 		isNew := !isKnown && c.key() != plain(page.URL).String()
-		if isAccount && isSafe && isNew && !labelActs && isUnder(s.Site, c.url) {
+		isOwn := isAccount || choosesAccount
+		if isOwn && isSafe && isNew && !labelActs && isUnder(s.Site, c.url) {
 			found = append(found, c)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int { return len(a.key()) - len(b.key()) })
 	return found[:min(len(found), maxAccountLinks)]
+}
+
+// selectsUser reports whether u's query names user, as on a form that lists who is signed in already.
+func selectsUser(u *url.URL, user string) bool {
+	for _, values := range u.Query() {
+		if user != "" && strings.EqualFold(values[0], user) {
+			return true
+		}
+	}
+	return false
 }
 
 // isUnder reports whether u is in the folder of the site's url. Another app may live beside it.
