@@ -72,13 +72,16 @@ func (a *adding) defineFlags(flags *pflag.FlagSet) {
 
 	flags.StringVar(&f.LoginURL, "login-url", "", "the login page's `URL` (default: learned)")
 	flags.StringVar(&f.LogoutURL, "logout-url", "", "the `URL` that signs out (default: learned)")
-	flags.StringVar(&f.CheckURL, "check-url", "", "a `URL` that a member and a stranger get different answers from (default: learned)")
+	flags.StringVar(&f.CheckURL, "check-url", "",
+		"a `URL` that a member and a stranger get different answers from (default: learned)")
 	flags.StringVar(&f.SignedInText, "signed-in-text", "", "`TEXT` that only a member's answer has (default: learned)")
 	flags.StringVar(&f.TokenCookie, "token-cookie", "", "the session cookie's `NAME` (default: learned)")
 	flags.StringVar(&f.AuthPath, "auth-path", "", "better-auth's base `PATH` (default /api/auth)")
 
-	flags.StringVar(&f.TrustFor, "trust-for", "", "how old a check may be when the session is lent, as a `DURATION` (default 1s; 15s on better-auth)")
-	flags.StringVar(&f.Schedule, "schedule", "", "when to check an idle session, as a cron `SPEC` (default every 10m; 1h on better-auth)")
+	flags.StringVar(&f.TrustFor, "trust-for", "",
+		"how old a check may be when the session is lent, as a `DURATION` (default 1s; 15s on better-auth)")
+	flags.StringVar(&f.Schedule, "schedule", "",
+		"when to check an idle session, as a cron `SPEC` (default every 10m; 1h on better-auth)")
 	flags.IntVar(&a.budget, "sign-ins-per-hour", 4, "send the password at most `N` times an hour")
 	flags.StringVar(&f.Protocol, "protocol", "", "the chat `PROTOCOL` that the site speaks: conol")
 }
@@ -90,7 +93,8 @@ func (a *adding) complete(cmd *cobra.Command, args []string) error {
 		f.URL = args[1]
 	}
 	if args[0] == "conol" {
-		f.URL, f.LoginURL, f.Protocol = cmp.Or(f.URL, "https://conol.ai"), cmp.Or(f.LoginURL, "/login"), cmp.Or(f.Protocol, "conol")
+		f.URL, f.LoginURL = cmp.Or(f.URL, "https://conol.ai"), cmp.Or(f.LoginURL, "/login")
+		f.Protocol = cmp.Or(f.Protocol, "conol")
 		f.PlainLogin = f.PlainLogin || !cmd.Flags().Changed("plain-login") // its sign-in has a human check
 	}
 	if f.URL == "" {

@@ -176,7 +176,9 @@ func (d *doctor) site(file *site.Site, running bool, s session.Status) {
 		}
 		d.mode(secret.File, 0o077)
 	}
-	for _, command := range [][]string{file.Password.Command, file.TOTP.Command, file.Hooks.OnNeedsLogin, file.Hooks.OnExpiring, file.Hooks.OnRenewed} {
+	for _, command := range [][]string{
+		file.Password.Command, file.TOTP.Command, file.Hooks.OnNeedsLogin, file.Hooks.OnExpiring, file.Hooks.OnRenewed,
+	} {
 		if command == nil {
 			continue
 		}

@@ -30,7 +30,10 @@ sign in, 4 no daemon.`,
 		tokenCommand(), fetchCommand(), execCommand(), exportCommand(), refreshCommand(), askCommand(),
 	)
 	addGroup(root, "Sign in and out:", loginCommand(), importCommand(), logoutCommand())
-	addGroup(root, "Manage sites:", addCommand(), removeCommand(), reloadCommand(), statusCommand(), explainCommand(), eventsCommand(), grantCommand(), auditCommand())
+	addGroup(root, "Manage sites:",
+		addCommand(), removeCommand(), reloadCommand(), statusCommand(), explainCommand(), eventsCommand(),
+		grantCommand(), auditCommand(),
+	)
 	addGroup(root, "Run the daemon:",
 		serveCommand(), serviceCommand(), doctorCommand(),
 	)
@@ -65,7 +68,8 @@ func run(args []string) error {
 // takes checks the number of arguments, and shows the usage line if it is wrong.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most || least > 0 && args[0] == "" {
+		lacksFirst := least > 0 && len(args) > 0 && args[0] == ""
+		if len(args) < least || len(args) > most || lacksFirst {
 			return usageError("usage: %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
 		}
 		return nil

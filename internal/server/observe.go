@@ -56,7 +56,9 @@ func (s *Server) metrics(w http.ResponseWriter, _ request) error {
 		}
 	}
 	family("state", "gauge", "1 for the state that the site is in.", func(st session.Status, emit emit) {
-		for _, state := range []session.State{session.StateActive, session.StateSignedOut, session.StateNeedsLogin, session.StateLoggedOut, session.StateInvalid} {
+		for _, state := range []session.State{
+			session.StateActive, session.StateSignedOut, session.StateNeedsLogin, session.StateLoggedOut, session.StateInvalid,
+		} {
 			emit(`,state="`+string(state)+`"`, one(st.State == state))
 		}
 	})
@@ -92,7 +94,8 @@ func (s *Server) metrics(w http.ResponseWriter, _ request) error {
 			}
 		}
 	})
-	fmt.Fprintf(out, "# HELP signedin_goroutines Goroutines in the daemon.\n# TYPE signedin_goroutines gauge\nsignedin_goroutines %d\n", runtime.NumGoroutine())
+	fmt.Fprint(out, "# HELP signedin_goroutines Goroutines in the daemon.\n# TYPE signedin_goroutines gauge\n")
+	fmt.Fprintf(out, "signedin_goroutines %d\n", runtime.NumGoroutine())
 	_ = out.Flush() // the caller has gone
 	return nil
 }

@@ -2,6 +2,7 @@ package chrome
 
 import (
 	"context"
+	_ "embed"
 	"net/url"
 	"slices"
 	"strings"
@@ -41,16 +42,10 @@ func (c *Chrome) Tabs(ctx context.Context) (Tabs, error) {
 	return tabs, err
 }
 
-const (
-	touchBinding = "personTouched"
-	// It says only that there was a key stroke, never which.
-	touchScript = `for (const type of ["pointerdown", "keydown", "paste"]) {
-		addEventListener(type, (event) => {
-			const isCommand = type === "keydown" && (event.ctrlKey || event.metaKey || event.altKey);
-			if (event.isTrusted && !isCommand) personTouched("");
-		}, true);
-	}`
-)
+const touchBinding = "personTouched"
+
+//go:embed touch.js
+var touchScript string
 
 func (c *Chrome) countTouches(ctx context.Context, p *process) error {
 	if !c.options.Window {

@@ -52,10 +52,12 @@ func (x exchange) result(next *session.Session) (*http.Response, error) {
 	var e *session.Error
 	switch {
 	case write && x.sign != noSign && x.sign != unauthorized && x.foundDead(next):
-		e = session.Errorf(session.ErrUncertain, "the site answered the %s with %s, and the session had ended; it is renewed, but the request was not sent again",
+		e = session.Errorf(session.ErrUncertain,
+			"the site answered the %s with %s, and the session had ended; it is renewed, but the request was not sent again",
 			x.req.Method, x.summary()).WithHint(lookFirst)
 	case write && x.sign == toLoginPage:
-		e = session.Errorf(session.ErrUncertain, "the site answered the %s with %s", x.req.Method, x.summary()).WithHint(lookFirst)
+		e = session.Errorf(session.ErrUncertain, "the site answered the %s with %s", x.req.Method, x.summary()).
+			WithHint(lookFirst)
 	case x.sign == toLoginPage:
 		e = session.Errorf(session.ErrLoginPage, "the site answered with %s", x.summary()).
 			WithHint("this address may want another account, or the password once more")

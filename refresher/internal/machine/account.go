@@ -68,7 +68,9 @@ func (m *Machine) setStop(stop site.Stop) {
 }
 
 func (m *Machine) stop(f *site.Failure, prints Fingerprints) {
-	m.setStop(site.Stop{Cause: f.Cause, Reason: f.Reason, Hint: f.Hint, Screenshot: f.Screenshot, Fingerprint: prints.of(f.Cause)})
+	m.setStop(site.Stop{
+		Cause: f.Cause, Reason: f.Reason, Hint: f.Hint, Screenshot: f.Screenshot, Fingerprint: prints.of(f.Cause),
+	})
 	m.Record.ToldAt, m.renewal.retry = time.Time{}, backoff{}
 	m.save(SaveNow)
 }

@@ -25,7 +25,8 @@ func (m *Machine) problem(now time.Time) problem {
 	failure := cmp.Or(m.checks.retry.failure, m.renewal.retry.failure)
 	switch {
 	case state == session.StateLoggedOut && hasPassword:
-		return problem{reason: "logged out", hint: fmt.Sprintf(`run "signedin refresh %s --resume", or %s`, m.Site.Name, login)}
+		hint := fmt.Sprintf(`run "signedin refresh %s --resume", or %s`, m.Site.Name, login)
+		return problem{reason: "logged out", hint: hint}
 	case state == session.StateLoggedOut:
 		return problem{reason: "logged out", hint: login}
 	case failure != nil && state != session.StateNeedsLogin, failure != nil && failure.Blind:
@@ -35,7 +36,8 @@ func (m *Machine) problem(now time.Time) problem {
 	case state == session.StateNeedsLogin && m.Record.Live.SignedInAt.IsZero():
 		return problem{cause: session.CauseNoPassword, reason: "not signed in yet", hint: login}
 	case state == session.StateNeedsLogin:
-		return problem{cause: session.CauseNoPassword, reason: "the session has ended, and the site file has no password", hint: login}
+		const reason = "the session has ended, and the site file has no password"
+		return problem{cause: session.CauseNoPassword, reason: reason, hint: login}
 	case m.personNeeded() == session.EventExpiring && !hasPassword:
 		reason := "the session ends at " + clock(m.Record.Live.ExpiresAt) + " and the site does not extend it"
 		return problem{cause: session.CauseNoPassword, reason: reason, hint: login}
