@@ -98,6 +98,6 @@ func BenchmarkAdd(b *testing.B) {
 			})()
 		}
 	}
-	fmt.Println("Adding a site on better-auth, beside 1 site and beside 1,000")
-	smallAndLarge("signedin add --wait", alternate(3, beside(1), beside(1000)))
+	fmt.Println("Adding a site on better-auth, beside 1 site and beside 200")
+	smallAndLarge("signedin add --wait", alternate(3, beside(1), beside(200)))
 }

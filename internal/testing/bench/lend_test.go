@@ -66,7 +66,7 @@ func BenchmarkProxy(b *testing.B) {
 	site := startSite(b)
 	d := startDaemon(b, site, 1, 2)
 	nginxOnSocket, nginxOverTCP := startNginxProxy(b, site, "")
-	r := race(9, nginxOnSocket, startBareProxy(b, site), onSocket(d, proxyRoute),
+	r := race(7, nginxOnSocket, startBareProxy(b, site), onSocket(d, proxyRoute),
 		nginxOverTCP, withGrant(d, "proxy", proxyRoute))
 	fmt.Println("Proxied 1 KiB requests with a cookie and a header added, 16 clients")
 	row("nginx, on a socket", "%s", r[0])
