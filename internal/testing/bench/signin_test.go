@@ -169,8 +169,9 @@ func BenchmarkRenewal(b *testing.B) {
 		k, _ := accountOn(app).firstSignIn(b)
 		r := alternate(3, k.signIn, func() float64 {
 			wanted := time.Until(k.Status("app").ExpiresAt) - 1500*time.Millisecond
-			// After this wait the token has less left than is asked for, and a new one has more.
-			time.Sleep(2 * time.Second)
+			// After this wait the token has less left than is asked for, and a new one has more. The daemon takes a
+			// gain of 2 s or less for none.
+			time.Sleep(3500 * time.Millisecond)
 			route := fmt.Sprint("/v1/sites/app/token?min_valid=", wanted)
 			before := app.BrowserRequests()
 			took := k.time(0, func() { k.ask(http.MethodGet, route) })
