@@ -53,9 +53,7 @@ func TestPresentFormat(t *testing.T) {
 		writeFile(t, "testdata/"+name+".db", readFile(t, p.db))
 		writeFile(t, "testdata/"+name+".key", readFile(t, p.key))
 	}
-	if _, err := os.Stat("testdata/" + name + ".db"); err == nil {
-		wantContents(t, contentsOf(t, fixtureOf(t, name).open(t)), samples())
-	}
+	wantContents(t, contentsOf(t, fixtureOf(t, name).open(t)), samples())
 }
 
 // fill gives every exported field under v a random value. It finds the fields
