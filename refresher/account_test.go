@@ -135,6 +135,15 @@ func TestShortTokensLastOnOnePassword(t *testing.T) {
 	})
 }
 
+func TestMinValidJustAfterARenewalCostsNoPassword(t *testing.T) {
+	inWorldOf(t, bearer, func(w *world) { w.lifetime = time.Minute }, func(w *world) {
+		w.token(Ask{})
+		w.pass(time.Second)
+		w.token(Ask{MinValid: 59500 * time.Millisecond})
+		equal(w, "passwords", w.sent(), 1)
+	})
+}
+
 func TestBrokenRenewalGivesWayToThePassword(t *testing.T) {
 	inWorldOf(t, bearer, nil, func(w *world) {
 		w.token(Ask{})

@@ -12,6 +12,10 @@ import (
 // shortLived is the life of a cookie that only passes a message or caches something.
 const shortLived = time.Hour
 
+// maxCarriers bounds a list that is mostly judged by looks. A jar may hold a
+// hundred cookies that look like tokens, and no session is in that many parts.
+const maxCarriers = 8
+
 // findCarriers returns what carries the session, token first. It reports false
 // if the lead takes a spoiled session for a member's.
 //
@@ -70,7 +74,7 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 	needless := l.settleSpares(ctx, lead, recipe, carriers, slices.Concat(alternatives, spares))
 	var places []session.Place
 	for _, v := range slices.Concat(carriers, only(elsewhere, isCompanion), spares) {
-		if !slices.Contains(needless, v) {
+		if !slices.Contains(needless, v) && len(places) < maxCarriers {
 			places = append(places, v.place)
 		}
 	}

@@ -171,10 +171,13 @@ func (m *Machine) judgeCandidate(check site.Check, made *attempt, fresh session.
 // extend takes what a request or a visit made of a session that still works.
 func (m *Machine) extend(c site.Credential, check site.Check, way site.Way, fresh session.Revision, now time.Time) {
 	turns := m.history.takeTurns // a renewal does not show that ordinary requests use the value up
-	m.replace(m.subject(c.With(check.Changes, now)).Lent(), fresh, now)
+	rotated := m.replace(m.subject(c.With(check.Changes, now)).Lent(), fresh, now)
 	m.history.takeTurns, m.history.previous = turns, site.Credential{}
 	m.checks.provedAt, m.renewal.retry = now, backoff{}
-	if m.takeCheck(check, now) {
+	extended := m.takeCheck(check, now)
+	// A renewal that follows another at once gains next to nothing, and has worked all the same.
+	isNew := rotated && !m.isNearEnd(now) && !m.endsWithin(m.Record.Live.Lifetime*9/10, now)
+	if extended || isNew {
 		m.renewal.startOver()
 		m.announceRenewal(false, now)
 		return
