@@ -127,6 +127,7 @@ func TestKills(t *testing.T) {
 		}
 	}
 	home.Serve().OK("refresh", "notes")
-	rig.Equal(t, "profiles left", len(home.Profiles()), 0)
+	// The other site may be in the middle of a visit.
+	rig.Eventually(t, "no profile is left", func() bool { return len(home.Profiles()) == 0 })
 	t.Logf("kills: %v; passwords: %d, and %d on a budget of 4", kinds, site.Passwords(), tight.Passwords())
 }
