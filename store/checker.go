@@ -9,12 +9,16 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/signedin/signedin/session"
 )
 
 // The functions in this file run in the child. It ends with its verdict, so they leave files open.
 
-// checkFile reads f and never writes it. Its error says what is wrong, in a user's words.
-func checkFile(f *os.File, scratch string) error {
+// checkFile reads the store's file and never writes it. Its error says what is wrong, in a user's words.
+func (s *Store) checkFile(keyPath, scratch string) error {
+	f := s.file
+	checkEntries := func(tx *bolt.Tx) error { return s.checkEntries(tx, keyPath) }
 	info, err := f.Stat()
 	if err != nil {
 		return err
@@ -22,7 +26,7 @@ func checkFile(f *os.File, scratch string) error {
 	if info.Size() == 0 {
 		return errors.New("the file is empty") // bbolt would take it for a new database
 	}
-	go limitMemory(checkMemory + uint64(info.Size()))
+	go s.limitMemory(checkMemory + uint64(info.Size()))
 
 	db, err := bolt.Open(f.Name(), 0, &bolt.Options{ReadOnly: true, Timeout: lockWait, OpenFile: given(f)})
 	if err != nil {
@@ -41,7 +45,7 @@ func checkFile(f *os.File, scratch string) error {
 	trial, err := copyOf(tx, scratch)
 	if err != nil {
 		if isSound(db) {
-			return nil // a full disk must not keep the daemon from starting
+			return db.View(checkEntries) // a full disk must not keep the daemon from starting
 		}
 		return fmt.Errorf("%w, and no copy of it could be checked (%w)", errPages, err)
 	}
@@ -49,7 +53,13 @@ func checkFile(f *os.File, scratch string) error {
 	if err := errors.Join(tx.Rollback(), db.Close()); err != nil {
 		return err
 	}
-	if !isSound(trial) || !survivesWriting(trial) {
+	if !isSound(trial) {
+		return errPages
+	}
+	if err := trial.View(checkEntries); err != nil {
+		return err
+	}
+	if !survivesWriting(trial) {
 		return errPages
 	}
 	return nil
@@ -110,12 +120,12 @@ func blankValues(bucket *bolt.Bucket) error {
 }
 
 // limitMemory ends a check that is going round in a circle.
-func limitMemory(limit uint64) {
+func (s *Store) limitMemory(limit uint64) {
 	var stats runtime.MemStats
 	for range time.Tick(20 * time.Millisecond) {
 		runtime.ReadMemStats(&stats)
 		if stats.HeapAlloc+stats.StackInuse > limit {
-			endCheck(errPages)
+			s.endCheck(errPages)
 		}
 	}
 }
@@ -148,4 +158,45 @@ func readAll(tx *bolt.Tx) error {
 			return nil
 		})
 	})
+}
+
+// checkEntries opens every sealed value. If none opens, the key is at fault.
+func (s *Store) checkEntries(tx *bolt.Tx, keyPath string) error {
+	version, err := s.readFormat(tx)
+	if err != nil {
+		return err
+	}
+	var good, bad int
+	var room []byte
+	for _, bucket := range bucketsOf(version) {
+		b := tx.Bucket([]byte(bucket))
+		if b == nil {
+			return damaged(s.path, "entries are missing")
+		}
+		var found uint64
+		c := b.Cursor()
+		for name, sealed := c.First(); name != nil; name, sealed = c.Next() {
+			found++
+			if bucket == metaBucket && string(name) == formatEntry {
+				continue
+			}
+			room, err = s.keys.open(room[:0], bucket, string(name), sealed)
+			if err != nil {
+				bad++
+			} else {
+				good++
+			}
+		}
+		if found != b.Sequence() {
+			return damaged(s.path, "entries are missing")
+		}
+	}
+	switch {
+	case good == 0:
+		return session.Errorf(session.ErrInternal, "the key %s is not the one that sealed the store %s", keyPath, s.path).
+			WithHint(restoreKey)
+	case bad > 0:
+		return damaged(s.path, "an entry has been altered")
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -155,6 +156,18 @@ func TestEachNameWithItsFirstLetterChanged(t *testing.T) {
 	g := newSound(t)
 	for _, at := range regexp.MustCompile(`site\d`).FindAllIndex(g.file, -1) {
 		g.overwrite(t, at[0], []byte("0"))
+	}
+}
+
+// bbolt copies a small bucket to the heap, so a value that claims to be longer points at other objects there.
+func TestAValueThatRunsPastItsBucket(t *testing.T) {
+	g := newSound(t)
+	for _, at := range regexp.MustCompile(`format2key-check`).FindAllIndex(g.file, -1) {
+		const thirdByteOfLength = 2 // how far before the first key it lies
+		for length := range 24 {
+			g.overwrite(t, at[0]-thirdByteOfLength, []byte{byte(length)})
+			runtime.GC()
+		}
 	}
 }
 

@@ -31,8 +31,9 @@ const (
 
 // keys are derived from the key file, one for each use.
 type keys struct {
-	aead cipher.AEAD
-	mac  session.Secret
+	derived session.Secret // the two below, as one
+	aead    cipher.AEAD
+	mac     session.Secret
 }
 
 func writeNewKey(path string) error {
@@ -83,12 +84,17 @@ func deriveKeys(secret []byte) (keys, error) {
 	if err != nil {
 		return keys{}, err
 	}
+	return splitKeys(both)
+}
+
+func splitKeys(both []byte) (keys, error) {
 	block, err := aes.NewCipher(both[:keyBytes])
 	if err != nil {
 		return keys{}, err
 	}
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return keys{aead: aead, mac: session.NewSecret(string(both[keyBytes:]))}, err
+	mac := session.NewSecret(string(both[keyBytes:]))
+	return keys{derived: session.NewSecret(string(both)), aead: aead, mac: mac}, err
 }
 
 // seal encrypts a value so that it opens only under the same bucket and name.

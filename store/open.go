@@ -83,7 +83,7 @@ func (s *Store) load(keyPath string) error {
 	if err := lock(s.file); err != nil {
 		return err
 	}
-	if err := s.checkInChild(); err != nil {
+	if err := s.checkInChild(keyPath); err != nil {
 		return err
 	}
 	db, err := bolt.Open(s.path, 0o600, &bolt.Options{Timeout: lockWait, NoStatistics: true, OpenFile: given(s.file)})
@@ -94,10 +94,7 @@ func (s *Store) load(keyPath string) error {
 	var found int
 	err = s.view(func(tx *bolt.Tx) (err error) {
 		found, err = s.readFormat(tx)
-		if err != nil {
-			return err
-		}
-		return s.checkEntries(tx, bucketsOf(found), keyPath)
+		return err
 	})
 	if err != nil || found == format {
 		return err
@@ -139,42 +136,4 @@ func (s *Store) readFormat(tx *bolt.Tx) (int, error) {
 		return 0, damaged(s.path, "it has no format version")
 	}
 	return found, nil
-}
-
-// checkEntries opens every sealed value. If none opens, the key is at fault.
-func (s *Store) checkEntries(tx *bolt.Tx, buckets []string, keyPath string) error {
-	var good, bad int
-	var room []byte
-	for _, bucket := range buckets {
-		b := tx.Bucket([]byte(bucket))
-		if b == nil {
-			return damaged(s.path, "entries are missing")
-		}
-		var found uint64
-		c := b.Cursor()
-		for name, sealed := c.First(); name != nil; name, sealed = c.Next() {
-			found++
-			if bucket == metaBucket && string(name) == formatEntry {
-				continue
-			}
-			var err error
-			room, err = s.keys.open(room[:0], bucket, string(name), sealed)
-			if err != nil {
-				bad++
-			} else {
-				good++
-			}
-		}
-		if found != b.Sequence() {
-			return damaged(s.path, "entries are missing")
-		}
-	}
-	switch {
-	case good == 0:
-		return session.Errorf(session.ErrInternal, "the key %s is not the one that sealed the store %s", keyPath, s.path).
-			WithHint(restoreKey)
-	case bad > 0:
-		return damaged(s.path, "an entry has been altered")
-	}
-	return nil
 }
