@@ -81,7 +81,7 @@ func mistake(hint, format string, args ...any) site.Check {
 
 func errNoProbe(s *site.Site) *site.Failure {
 	return visit.Mistake(`name a page that only a member can see: check_url = "/that/page"`,
-		"nothing that %s asks for with a GET tells a member from a stranger", s.URL.Host)
+		"nothing that %s reads tells a member from a stranger", s.URL.Host)
 }
 
 // tookSecret reports whether the last password or code that was sent got an answer other than an error.

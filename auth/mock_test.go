@@ -28,7 +28,8 @@ const (
 // mockApp gives each route's member and stranger the answers that a test chooses, and notes every request.
 type mockApp struct {
 	*checker
-	t *testing.T
+	t          *testing.T
+	takesPosts string // the one path that may get more than GETs
 
 	mu       sync.Mutex
 	routes   map[string][2]http.HandlerFunc
@@ -56,7 +57,7 @@ func (app *mockApp) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	app.mu.Lock()
 	defer app.mu.Unlock()
 	app.asked = append(app.asked, r.URL.RequestURI())
-	if r.Method != http.MethodGet {
+	if r.Method != http.MethodGet && r.URL.Path != app.takesPosts {
 		app.t.Errorf("learning sent %s %s", r.Method, r.URL)
 	}
 	route, ok := app.routes[r.URL.Path]

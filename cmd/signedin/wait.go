@@ -75,7 +75,11 @@ func sayItWorks(e api.Explanation) error {
 	if err := saySignedIn(e.Status); err != nil {
 		return err
 	}
-	_, err := fmt.Printf("try: signedin fetch %s %s\n", e.Status.Name, shellWord(provenTarget(e)))
+	request := shellWord(provenTarget(e))
+	if query := e.Recipe.Probe.Body; query != "" {
+		request += " --json " + shellWord(query)
+	}
+	_, err := fmt.Printf("try: signedin fetch %s %s\n", e.Status.Name, request)
 	return err
 }
 

@@ -7,11 +7,13 @@ import (
 	"time"
 )
 
-// Probe is a GET that a member and a stranger get different answers to.
+// Probe is a read that a member and a stranger get different answers to.
 type Probe struct {
 	URL string `json:"url"`
 	// Header has the plain headers that the page sent with it, such as Accept.
 	Header map[string]string `json:"header,omitempty"`
+	// Body is the JSON of a query that is sent as a POST. It is empty for a GET.
+	Body string `json:"body,omitempty"`
 	// Fetches is set when it needs a header whose value takes a request of its own.
 	Fetches bool `json:"fetches,omitempty"`
 
@@ -26,6 +28,14 @@ type Probe struct {
 	UsernameAt string `json:"username_at,omitempty"`
 	// Greets is set when the page says who is signed in, as with "Signed in as ada".
 	Greets bool `json:"greets,omitempty"`
+}
+
+// Method is the probe's HTTP method.
+func (p Probe) Method() string {
+	if p.Body != "" {
+		return http.MethodPost
+	}
+	return http.MethodGet
 }
 
 // Signature is what stays the same from one answer of a kind to the next.
@@ -96,7 +106,11 @@ func (p Probe) Describe() []string {
 	if p.URL == "" {
 		return nil
 	}
-	lines := []string{"asks for " + p.URL, "a member gets " + p.Member.describe()}
+	asks := "asks for " + p.URL
+	if p.Body != "" {
+		asks = "posts the page's own query to " + p.URL
+	}
+	lines := []string{asks, "a member gets " + p.Member.describe()}
 	for i, stranger := range p.Strangers {
 		who := "a stranger gets "
 		if i > 0 {

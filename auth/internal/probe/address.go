@@ -71,7 +71,7 @@ func isHarmless(s site.Subject, u *url.URL) bool {
 	if anyWord(&rest, acts) || anyPart(&rest, streamName().MatchString) {
 		return false
 	}
-	return !mayHoldSecret(&rest) && !holdsCredential(s.Credential, u)
+	return !mayHoldSecret(&rest) && !holdsCredential(s.Credential, u.RequestURI())
 }
 
 func mayHoldSecret(u *url.URL) bool {
@@ -106,8 +106,8 @@ func isStartPage(u *url.URL, word string) bool {
 	return word == "start" && slices.Contains([]string{u.Query().Get("id"), strings.Trim(u.Path, "/")}, word)
 }
 
-func holdsCredential(c site.Credential, u *url.URL) bool {
-	holds := func(value string) bool { return len(value) >= shortestToken && strings.Contains(u.RequestURI(), value) }
+func holdsCredential(c site.Credential, text string) bool {
+	holds := func(value string) bool { return len(value) >= shortestToken && strings.Contains(text, value) }
 	inCookie := slices.ContainsFunc(c.Jar.Cookies(), func(c session.Cookie) bool {
 		return c.HTTPOnly && holds(c.Value)
 	})

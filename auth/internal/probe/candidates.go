@@ -2,6 +2,7 @@ package probe
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -20,16 +21,20 @@ const maxAccountLinks = 2
 type candidate struct {
 	url     *url.URL
 	header  map[string]string
+	body    string // of a query that is sent as a POST
 	fetches bool
 	isPage  bool
 	seen    *reading // what a member got, if that is known
 	score   int
 }
 
-func (c candidate) key() string { return c.url.String() }
+func (c candidate) key() string { return keyOf(c.probe()) }
+
+// keyOf tells one request from another.
+func keyOf(p site.Probe) string { return p.URL + p.Body }
 
 func (c candidate) probe() site.Probe {
-	return site.Probe{URL: c.url.String(), Header: c.header, Fetches: c.fetches}
+	return site.Probe{URL: c.url.String(), Header: c.header, Body: c.body, Fetches: c.fetches}
 }
 
 func pageCandidate(u *url.URL) candidate {
@@ -65,13 +70,11 @@ func candidatesOf(s site.Subject, seen sight.Sighting) []candidate {
 		byKey[c.key()] = c
 	}
 
-	var all []candidate
-	for _, c := range byKey {
-		c.score = score(s.Site, c, refused[c.key()])
-		all = append(all, c)
+	for key, c := range byKey {
+		c.score = score(s.Site, c, refused[key])
+		byKey[key] = c
 	}
-	slices.SortFunc(all, func(a, b candidate) int { return cmp.Or(b.score-a.score, strings.Compare(a.key(), b.key())) })
-	all = withVariety(all)
+	all := withVariety(ranked(byKey))
 
 	more := []candidate{pageCandidate(s.Site.URL)}
 	if seen.URL != nil {
@@ -86,6 +89,12 @@ func candidatesOf(s site.Subject, seen sight.Sighting) []candidate {
 		}
 	}
 	return all
+}
+
+func ranked(candidates map[string]candidate) []candidate {
+	return slices.SortedFunc(maps.Values(candidates), func(a, b candidate) int {
+		return cmp.Or(b.score-a.score, strings.Compare(a.key(), b.key()))
+	})
 }
 
 // withVariety keeps a page among the first wave, since a page's many calls may all be public.
@@ -166,7 +175,8 @@ func isFetchedForReads(h session.Header) bool { return h.From.IsFetched() && !h.
 
 func hasFetchedHeader(s site.Subject, x sight.Exchange) bool {
 	return slices.ContainsFunc(s.Headers(), func(h session.Header) bool {
-		return isFetchedForReads(h) && x.Sent.Get(h.Name) != ""
+		goesAlong := !h.WritesOnly || x.Method != http.MethodGet
+		return h.From.IsFetched() && goesAlong && x.Sent.Get(h.Name) != ""
 	})
 }
 

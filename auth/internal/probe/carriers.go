@@ -26,7 +26,7 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 	if basic := l.settleBasic(ctx, lead, recipe); basic != nil {
 		return basic, true
 	}
-	values, elsewhere := valuesOf(l.v.Subject, lead.url, lead.probe.Fetches, l.handedOut().Jar)
+	values, elsewhere := valuesOf(l.v.Subject, lead.request.url, lead.probe.Fetches, l.handedOut().Jar)
 	// A spare that is sent alone may be used up, so it is left out of every test.
 	spares := only(values, func(v value) bool { return v.spare })
 	if slices.ContainsFunc(values, func(v value) bool { return !v.spare && v.score > 0 }) {
@@ -43,8 +43,9 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 		needed = l.firstNeeded(ctx, lead, values, spares)
 	}
 	token := values[needed]
-	// A setting in a cookie can make a list longer too.
-	if lead.isWeak() && token.score <= 0 {
+	// A setting in a cookie can make a list longer too, and a POST fails for anyone who lacks the CSRF cookie.
+	needsSure := lead.isWeak() || lead.probe.Body != ""
+	if needsSure && token.score <= 0 {
 		return nil, false
 	}
 	isCompanion := func(v value) bool { return v.accompanies(token) }
@@ -148,7 +149,7 @@ func (l *Learner) askEnded(ctx context.Context, lead *Lead, carriers, spares []v
 // askWithPart sends the lead with a part of the credential. It returns nil for an outage.
 func (l *Learner) askWithPart(ctx context.Context, lead *Lead, part site.Credential) *reading {
 	partial := l.v.As(part)
-	r, failure := askOnce(ctx, partial, lead.probe, lead.url)
+	r, failure := askOnce(ctx, partial, lead.probe, lead.request.url)
 	if failure != nil || r.isOutage() {
 		return nil
 	}

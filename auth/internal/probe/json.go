@@ -141,7 +141,8 @@ func (r *reading) readValue(keys []string, value json.RawMessage, user string) {
 	case okKey().MatchString(key):
 		r.markIf(site.MarkRefusal, text == "false")
 	case statusKey().MatchString(key), key == "message", key == "msg", key == "detail":
-		r.markIf(site.MarkRefusal, badStatus().MatchString(text))
+		saysNo := key == "result" && text == "false"
+		r.markIf(site.MarkRefusal, saysNo || badStatus().MatchString(text))
 		r.readMessage(text)
 	}
 }

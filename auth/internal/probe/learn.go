@@ -45,8 +45,8 @@ func NewLearner(v *visit.Visit) *Learner {
 
 // Lead is a request whose answers tell the credential from a stranger, and that has not been tested yet.
 type Lead struct {
+	request   candidate
 	probe     site.Probe
-	url       *url.URL
 	member    *reading
 	strangers []*reading
 }
@@ -66,9 +66,23 @@ func (l *Learner) Open(ctx context.Context, u *url.URL) (visit.Answer, bool) {
 }
 
 // Find returns the best lead among the sighting's requests and links, or nil.
+// It turns to the page's queries only when the likely GETs have told nothing.
 func (l *Learner) Find(ctx context.Context, seen sight.Sighting) *Lead {
-	wasRejected := func(c candidate) bool { return l.rejected[c.key()] }
-	candidates := slices.DeleteFunc(candidatesOf(l.v.Subject, seen), wasRejected)
+	gets, queries := candidatesOf(l.v.Subject, seen), queriesOf(l.v.Subject, seen)
+	if len(queries) == 0 {
+		return l.best(ctx, gets)
+	}
+	likely := min(len(gets), 2*wave)
+	for _, some := range [][]candidate{gets[:likely], queries, gets[likely:]} {
+		if lead := l.best(ctx, some); lead != nil {
+			return lead
+		}
+	}
+	return nil
+}
+
+func (l *Learner) best(ctx context.Context, candidates []candidate) *Lead {
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return l.rejected[c.key()] })
 	var unnamed, weak *Lead
 	for some := range slices.Chunk(candidates, wave) {
 		l.asStrangers(ctx, some)
@@ -137,7 +151,7 @@ func (l *Learner) compare(ctx context.Context, c candidate) *Lead {
 	if stranger == nil || l.rejected[c.key()] || !tellsApart(s, member, stranger) {
 		return nil
 	}
-	lead := &Lead{probe: c.probe(), url: c.url, member: member}
+	lead := &Lead{request: c, member: member}
 	l.addStranger(lead, stranger)
 	isSure := c.isPage || s.CheckURL != nil || member.showsMember() || lead.NamesSomeone()
 	if l.Doubting && !isSure {
@@ -149,7 +163,7 @@ func (l *Learner) compare(ctx context.Context, c candidate) *Lead {
 // addStranger works the lead's probe out again, with one more kind of stranger.
 func (l *Learner) addStranger(lead *Lead, r *reading) {
 	lead.strangers = append(lead.strangers, r)
-	lead.probe = site.Probe{URL: lead.probe.URL, Header: lead.probe.Header, Fetches: lead.probe.Fetches}
+	lead.probe = lead.request.probe()
 	sign(&lead.probe, lead.member, lead.strangers)
 	findIdentity(&lead.probe, l.v.Site, lead.member, lead.strangers, l.Typed)
 }
@@ -165,7 +179,8 @@ func (l *Learner) asMember(ctx context.Context, c candidate) *reading {
 	r := l.askAsMember(ctx, c.probe())
 	l.members[c.key()] = r
 	if r != nil {
-		l.members[r.URL.String()] = r
+		c.url = r.URL
+		l.members[c.key()] = r
 	}
 	return r
 }

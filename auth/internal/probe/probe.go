@@ -56,7 +56,7 @@ func ask(ctx context.Context, v *visit.Visit, p site.Probe) (*reading, *site.Fai
 	}
 	for range maxRedirects {
 		r, failure := askOnce(ctx, v, p, u)
-		if failure != nil || r.to == "" {
+		if failure != nil || r.to == "" || p.Body != "" {
 			return r, failure
 		}
 		u = plain(r.Redirect())
@@ -74,7 +74,8 @@ func askOnce(ctx context.Context, v *visit.Visit, p site.Probe, u *url.URL) (*re
 	for name, value := range p.Header {
 		header.Set(name, value)
 	}
-	a, failure := v.Send(ctx, visit.Request{URL: u, Header: header, Alone: !p.Fetches})
+	request := visit.Request{Method: p.Method(), URL: u, Header: header, Body: []byte(p.Body), Alone: !p.Fetches}
+	a, failure := v.Send(ctx, request)
 	if failure != nil {
 		return nil, failure
 	}

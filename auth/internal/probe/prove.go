@@ -20,7 +20,7 @@ import (
 // the session, and asks once more. If the lead is good, it fills in recipe, and
 // returns that last check. Otherwise the lead is not found again.
 func (l *Learner) Prove(ctx context.Context, lead *Lead, seen sight.Sighting, recipe *site.Recipe) (site.Check, bool) {
-	l.rejected[lead.url.String()] = true
+	l.rejected[lead.request.key()] = true
 	if l.v.Left() < proofCost || !l.turnsGuestAway(ctx, lead) {
 		return site.Check{}, false
 	}
@@ -54,7 +54,7 @@ func (l *Learner) Prove(ctx context.Context, lead *Lead, seen sight.Sighting, re
 		check = site.Check{Alive: true, Identity: again.identity(s, p)}
 	}
 
-	hadName := p.URL == l.Before.URL && slices.Contains(l.Before.Member.Marks, site.MarkUser)
+	hadName := keyOf(p) == keyOf(l.Before) && slices.Contains(l.Before.Member.Marks, site.MarkUser)
 	if hadName && !namesSomeone(p) && !l.Typed && s.User != "" {
 		return site.Check{Identity: site.Identity{Username: someoneElse}}, true
 	}
@@ -81,7 +81,7 @@ func (l *Learner) turnsGuestAway(ctx context.Context, lead *Lead) bool {
 	if guest.IsEmpty() || isPlain || l.v.Left() <= proofCost {
 		return true
 	}
-	r, failure := askOnce(ctx, l.v.As(guest), lead.probe, lead.url)
+	r, failure := askOnce(ctx, l.v.As(guest), lead.probe, lead.request.url)
 	if failure != nil || r.isOutage() {
 		return true
 	}
@@ -100,7 +100,7 @@ func (l *Learner) loginURL(ctx context.Context, lead *Lead, seen sight.Sighting)
 			continue
 		}
 		page, err := url.Parse(r.to)
-		if err != nil || transport.IsPage(s.URL, page) || transport.IsPage(lead.url, page) {
+		if err != nil || transport.IsPage(s.URL, page) || transport.IsPage(lead.request.url, page) {
 			continue
 		}
 		if seen.URL != nil && transport.IsPage(seen.URL, page) {
