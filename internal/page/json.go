@@ -11,6 +11,8 @@ import (
 // maxDepth is how deep a value may lie in JSON and still be found.
 const maxDepth = 12
 
+const jsonSpace = " \t\r\n"
+
 // Leaf is a string or a number inside JSON.
 type Leaf struct {
 	Field string // as in session.Place
@@ -33,7 +35,7 @@ func unescapeKey(key string) string {
 // Leaves returns every string and number in text, also those in a string that
 // holds JSON. It returns none if text is not JSON.
 func Leaves(text string) []Leaf {
-	return appendLeaves(nil, "", json.RawMessage(strings.TrimSpace(text)), maxDepth)
+	return appendLeaves(nil, "", json.RawMessage(strings.Trim(text, jsonSpace)), maxDepth)
 }
 
 func appendLeaves(leaves []Leaf, field string, value json.RawMessage, depth int) []Leaf {
@@ -95,7 +97,7 @@ func Replace(text, field, value string) (string, bool) {
 	if len(keys) > maxDepth || !json.Valid([]byte(text)) {
 		return "", false
 	}
-	replaced := replace(json.RawMessage(strings.TrimSpace(text)), keys, value)
+	replaced := replace(json.RawMessage(strings.Trim(text, jsonSpace)), keys, value)
 	return string(replaced), replaced != nil
 }
 

@@ -101,6 +101,7 @@ func TestAssignments(t *testing.T) {
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"a/b":[1,"x",{"~":"{\"t\":\"y\"}"}],"n":null,"":"e"}`, "new")
 	f.Add(`"whole"`, "12")
+	f.Add("110\v", "")
 	f.Add(` "{\"a\":1e3}" `, `"`)
 	f.Add(strings.Repeat("[", 40)+"1"+strings.Repeat("]", 40), "")
 	f.Fuzz(func(t *testing.T, text, value string) {
