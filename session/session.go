@@ -33,6 +33,8 @@ type Session struct {
 	Origins  []*url.URL // its other origins, such as its API's
 	LoginURL *url.URL   // nil if not known
 	CheckURL *url.URL   // where the session is checked, and so known to work; nil if not known
+	// FormInPlace is set if the site may answer a stranger with its login form and status 200, at any address.
+	FormInPlace bool
 
 	Jar      Jar     // only the cookies that may be lent
 	Storage  Storage // what the site's pages keep besides

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"slices"
 	"time"
 
 	"github.com/signedin/signedin/session"
@@ -66,6 +67,11 @@ type Recipe struct {
 
 // Rotates reports whether a check has been seen to replace a value that carries the session.
 func (r *Recipe) Rotates() bool { return r.Arrival != nil && r.Arrival.Rotates }
+
+// SendsFromMemory reports whether a header's value can be had only by watching the page send it.
+func (r *Recipe) SendsFromMemory() bool {
+	return slices.ContainsFunc(r.Headers, func(h session.Header) bool { return h.From.Area == session.AreaMemory })
+}
 
 // Arrival describes the end of a sign-in, so that the next need not wait for the page to load.
 type Arrival struct {

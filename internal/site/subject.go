@@ -167,7 +167,7 @@ func (s Subject) Session() *session.Session {
 	borrowed := &session.Session{
 		URL: s.Site.URL, Origins: s.Site.Origins, LoginURL: s.LoginURL(), CheckURL: s.checkURL(),
 		Jar: lent.Jar, Storage: lent.Storage, Carriers: s.Carriers(), Token: session.NewSecret(s.Token()),
-		Headers: s.Headers(),
+		Headers: s.Headers(), FormInPlace: s.Recipe.Probe.URL != "" && s.Recipe.LoginURL == "",
 	}
 	if !s.Recipe.AnyAgent {
 		borrowed.UserAgent = s.UserAgent

@@ -62,9 +62,11 @@ func (d *driver) restartProof() {
 
 func (d *driver) recipe() *site.Recipe { return cmp.Or(d.proof.recipe, d.Recipe) }
 
-func (d *driver) carriers() []string {
-	return site.Subject{Site: d.Site, Recipe: d.recipe(), Credential: d.proof.held}.CarrierValues()
+func (d *driver) subject() site.Subject {
+	return site.Subject{Site: d.Site, Recipe: d.recipe(), Credential: d.proof.held}
 }
+
+func (d *driver) carriers() []string { return d.subject().CarrierValues() }
 
 // sameToken compares the first carriers. Some sites write the others anew in every answer.
 func sameToken(a, b []string) bool { return slices.Equal(a[:min(len(a), 1)], b[:min(len(b), 1)]) }
@@ -159,6 +161,10 @@ func (d *driver) quickCheckIsDue(fresh bool) bool {
 		return false
 	case d.Recipe.Arrival == nil || d.Recipe.Arrival.Rotates:
 		return false
+	case len(d.recipe().Carriers) > 0 && d.subject().Token() == "":
+		return false // If there is a session, it has another name now, and that must be learned.
+	case d.Recipe.SendsFromMemory():
+		return false // The page must first make a call that shows the value.
 	case !d.survey.PasswordSent:
 		// A login page may hand a stranger a new carrier, and draw its form a moment later.
 		return changed && fresh && d.showsMembersPage() && d.hasArrived(fresh) && !d.view.HasPassword

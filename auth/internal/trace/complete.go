@@ -30,6 +30,7 @@ func Complete(ctx context.Context, v *visit.Visit, seen sight.Sighting, r *site.
 	if r.Kind == site.KindBetterAuth {
 		rd.left = 0
 	}
+	rd.retrace(ctx, r)
 	r.Headers = slices.Concat(r.Headers, rd.guards(ctx, r.Headers))
 	if r.Kind == site.KindBetterAuth {
 		return

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -147,5 +148,19 @@ func TestExpiryBesideAToken(t *testing.T) {
 		if got := Expiry(site.Subject{Site: s.site, Recipe: r, Credential: s.seen.Credential}); !got.Equal(want) {
 			t.Errorf("%s expires at %v", item, got)
 		}
+	}
+}
+
+func TestAValueFromALandingPageThatCannotBeAskedForAgain(t *testing.T) {
+	const app = `<script>app.set_env({"task":"mail","request_token":"` + secret + `"})</script>`
+	s := newScene(t, map[string]string{"/": app})
+	s.store(session.AreaLocal, "t", other)
+	s.signIn("POST /?_task=login", "")
+	s.call("GET /?_task=mail&_token="+secret, app)
+	s.call("GET /?_action=list", "{}", "Authorization", "Bearer "+other, "X-Mail-Request", secret)
+	s.call("GET /?_action=count", "{}", "Authorization", "Bearer "+other, "X-Mail-Request", secret)
+	got := s.describe(s.learn(t).Headers)
+	if !strings.Contains(got, `X-Mail-Request: text(token":")/ on writes`) || strings.Contains(got, "memory") {
+		t.Errorf("got %s", got)
 	}
 }

@@ -69,8 +69,11 @@ func (x exchange) result(next *session.Session) (*http.Response, error) {
 }
 
 func (x exchange) summary() string {
-	if x.sign == toLoginPage {
+	switch x.sign {
+	case toLoginPage:
 		return "a redirect to its login page"
+	case formInPlace:
+		return "a form for a password"
 	}
 	return "status " + x.resp.Status[:min(len(x.resp.Status), len("999"))]
 }

@@ -17,6 +17,8 @@ const (
 	noSign sign = iota
 	// doubtful is an answer that some sites give a stranger, and all give for other reasons.
 	doubtful
+	// formInPlace is a page with status 200 that may be the login form, or a member's form for a new password.
+	formInPlace
 	unauthorized
 	// toLoginPage is a redirect that no caller is given, since following it ends in a form with status 200.
 	toLoginPage
@@ -41,6 +43,14 @@ func signOf(resp *http.Response, u *url.URL, s *session.Session) sign {
 		return doubtful
 	}
 	return noSign
+}
+
+// signOfPage is signOf for an answer that a caller will get. It may read some of the body, and puts that back.
+func signOfPage(resp *http.Response, u *url.URL, s *session.Session) sign {
+	if s.FormInPlace && hasPasswordField(resp) {
+		return formInPlace
+	}
+	return signOf(resp, u, s)
 }
 
 // redirectOf returns where resp, the answer from u, leads, or nil.

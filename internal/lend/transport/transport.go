@@ -69,7 +69,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	// A write that the site accepted is done, even if it ended the session.
-	accepted := IsWrite(req) && x.resp.StatusCode/100 == 2
+	accepted := IsWrite(req) && x.resp.StatusCode/100 == 2 && x.sign != formInPlace
 	if x.sign == noSign || accepted {
 		t.refusing.forget(x.req)
 		return x.resp, nil
@@ -183,7 +183,7 @@ func (t *Transport) sendInTurn(req *http.Request, s *session.Session, needsValue
 		return exchange{}, session.Unquoted(err)
 	}
 
-	x := exchange{ctx: ctx, req: out, resp: resp, sent: s, sign: signOf(resp, out.URL, s)}
+	x := exchange{ctx: ctx, req: out, resp: resp, sent: s, sign: signOfPage(resp, out.URL, s)}
 	if x.sign != noSign {
 		// This is read before the answer's own cookies are taken, which cannot explain it.
 		latest := t.reload(ctx, s).Revision

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -183,6 +184,51 @@ func TestWhatIsSentAgain(t *testing.T) {
 				t.Errorf("%s, %s: got %s, want %s", name, method, got, want)
 			}
 		}
+	}
+}
+
+func TestALoginFormWithStatus200(t *testing.T) {
+	const form = `<form><input name=u><INPUT
+name=p TYPE="Password"></form>`
+	for _, encoding := range []string{"", "gzip"} {
+		f := newFixture(t, func(_ *fixture, w http.ResponseWriter, member bool) {
+			w.Header().Set("Content-Type", "text/html")
+			var page io.Writer = w
+			if encoding != "" {
+				w.Header().Set("Content-Encoding", encoding)
+				zipped := gzip.NewWriter(w)
+				defer zipped.Close()
+				page = zipped
+			}
+			if !member {
+				fmt.Fprint(page, form)
+			}
+		})
+		f.Transport = New(f, &http.Transport{DisableCompression: true})
+		for i, tt := range [][2]string{{http.MethodGet, "200 after [1 2]"}, {http.MethodPost, "uncertain after [2]"}} {
+			f.valid, f.current.FormInPlace = fmt.Sprint(i+2), true
+			if got := f.do(tt[0], "/notes"); got != tt[1] {
+				t.Errorf("%s, %q: got %s, want %s", tt[0], encoding, got, tt[1])
+			}
+		}
+	}
+}
+
+func TestAMembersPageWithAPasswordFieldArrivesWhole(t *testing.T) {
+	page := `<input type=password>` + strings.Repeat("text ", maxFormOffset)
+	f := newFixture(t, func(_ *fixture, w http.ResponseWriter, _ bool) {
+		w.Header().Set("Content-Type", "text/html")
+		fmt.Fprint(w, page)
+	})
+	f.current.FormInPlace = true
+	req, _ := http.NewRequest(http.MethodGet, "/account", nil)
+	resp, err := f.RoundTrip(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	if got, _ := io.ReadAll(resp.Body); string(got) != page || f.checks != 1 {
+		t.Errorf("got %d of %d bytes, after %d checks", len(got), len(page), f.checks)
 	}
 }
 
