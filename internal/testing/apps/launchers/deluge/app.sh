@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# Deluge's web UI, with no daemon behind it. It asks only for a password, and its API is JSON-RPC by POST.
+
+install_app() {
+	have_package deluge-web && return
+	need_debian deluge-web
+	[[ ! -d /run/systemd/system ]] || as_root systemctl disable --now deluge-web
+}
+
+serve() {
+	mkdir -p config
+	cat >config/web.conf <<-JSON
+		{"file": 2, "format": 1}{"pwd_salt": "salt", "pwd_sha1": "$(printf %s "salt$PASSWORD" | sha1sum | cut -c1-40)", "first_login": false}
+	JSON
+	exec deluge-web --do-not-daemonize --config "$DIR/config" --interface "$ADDRESS" --port "$PORT"
+}
