@@ -37,7 +37,11 @@ func TestCarriers(t *testing.T) {
 		"two together":       {[]string{seal, liveID}, hasCookies(liveID, seal), "sid seal"},
 		"remember me":        {[]string{remember, liveID}, either(liveID, remember), "sid remember_me"},
 		"either, unnamed":    {[]string{lasting, opaque}, either(opaque, lasting), "gitlike incredible"},
-		"on another path":    {[]string{seal + "; Path=/admin", liveID}, hasCookies(liveID), "sid seal"},
+		"either, neither hidden": {
+			[]string{"links=5e6f7a8b9c0d1e2f", "links_stay=0a1b2c3d4e5f6a7b8c; Max-Age=999999"},
+			either("links=5e6f7a8b9c0d1e2f", "links_stay=0a1b2c3d4e5f6a7b8c"), "links links_stay",
+		},
+		"on another path": {[]string{seal + "; Path=/admin", liveID}, hasCookies(liveID), "sid seal"},
 		"in pieces": {
 			[]string{"token.0" + seal[4:], "token.1" + balancer[4:]},
 			hasCookies("token.0"+seal[4:], "token.1"+balancer[4:]), "token.0 token.1",

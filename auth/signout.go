@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/betterauth"
+	"github.com/signedin/signedin/auth/internal/form"
 	"github.com/signedin/signedin/auth/internal/replay"
 	"github.com/signedin/signedin/auth/internal/signout"
 	"github.com/signedin/signedin/auth/internal/visit"
@@ -39,7 +40,21 @@ func (b *Browser) SignOut(ctx context.Context, s site.Subject) (bool, error) {
 		return betterauth.SignOut(ctx, visit.New(s))
 	}
 	// The sign-out carries a remember-me cookie, so that the site can end that too, but is judged on what was lent.
-	return signout.End(ctx, s, func(ctx context.Context, c site.Credential) site.Check {
+	checkLent := func(ctx context.Context, c site.Credential) site.Check {
 		return b.Check(ctx, s.Holding(c).WithoutSpares(), false)
-	})
+	}
+	return signout.End(ctx, s, checkLent, b.presser(s))
+}
+
+// presser gives its browser nothing of a provider's, so that the session there is left alone.
+func (b *Browser) presser(s site.Subject) signout.Presser {
+	return func(ctx context.Context, held site.Credential) (site.Credential, bool) {
+		own := s.Holding(s.Holding(held).Lent())
+		c, failure := b.startHeadless(ctx, own)
+		if failure != nil {
+			return held, false
+		}
+		defer c.close()
+		return form.Leave(ctx, c.Chrome, own)
+	}
 }

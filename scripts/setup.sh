@@ -35,7 +35,8 @@ need_debian() {
 	have apt-get || die "install what Debian calls ${missing[*]}, and run this again"
 	# The tests want these programs, and not the servers that Debian starts with them.
 	for pair in openssh-server:ssh prometheus:prometheus nginx-light:nginx apache2:apache2 \
-		transmission-daemon:transmission-daemon; do
+		transmission-daemon:transmission-daemon deluge-web:deluge-web dovecot-core:dovecot \
+		rabbitmq-server:rabbitmq-server erlang-base:epmd.socket zabbix-server-mysql:zabbix-server; do
 		have_package "${pair%:*}" || unwanted+=("$pair")
 	done
 	say "installing ${missing[*]} with apt-get"

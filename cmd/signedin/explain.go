@@ -70,7 +70,9 @@ func explanationRows(e api.Explanation, now time.Time) []string {
 	t.add("form", r.FormURL)
 	t.add("login page", r.LoginURL)
 	t.add("renewal", describeRequest(r.Renewal))
-	t.add("sign-out", describeRequest(r.SignOut))
+	if r.SignOut != nil {
+		t.add("sign-out", describeRequest(r.SignOut)+", or else other ways; none is tried before a logout")
+	}
 	if !e.Last.Began.IsZero() {
 		heading := fmt.Sprintf("by %s, %s", e.Last.Way, e.Last.Began.Local().Format(time.DateTime))
 		t.add("last sign-in", append([]string{heading}, describeEach(e.Last.Steps, describeStep)...)...)

@@ -27,9 +27,9 @@ func (c *Chrome) Credential(ctx context.Context) (site.Credential, error) {
 		return site.Credential{}, err
 	}
 	c.mu.Lock()
-	storage := c.storage.items()
-	c.mu.Unlock()
-	return site.Credential{Jar: jar, Storage: storage, UserAgent: c.userAgent}.Kept(c.options.Site), nil
+	defer c.mu.Unlock()
+	held := site.Credential{Jar: jar, Storage: c.storage.items(), UserAgent: c.userAgent}
+	return c.history.withoutPassword(held).Kept(c.options.Site), nil
 }
 
 // Seed gives a browser that has shown no page yet its cookies and web storage.

@@ -25,6 +25,7 @@ type history struct {
 	cookieLines map[network.RequestID][]cookieLines
 	scripts     []script
 	secrets     []*expected
+	basicPairs  []string // the user and the password, as the page has encoded them for HTTP Basic
 	bodyBytes   int
 }
 
@@ -32,6 +33,7 @@ type exchange struct {
 	sight.Exchange
 	id      network.RequestID
 	process *process
+	basic   string        // its Authorization header, if the page put the password in that
 	reading chan struct{} // nil until the body is asked for, and closed when that is over
 }
 
@@ -87,6 +89,7 @@ func (c *Chrome) onHistoryEvent(p *process, event any) {
 		h.begin(p, e, c.isTop(e.FrameID))
 	case *network.EventResponseReceived:
 		h.answer(e.RequestID, e.Response)
+		c.keepBasic(h.latest[e.RequestID])
 	case *network.EventResponseReceivedExtraInfo:
 		h.noteCookies(e)
 	case *network.EventLoadingFinished:

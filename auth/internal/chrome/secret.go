@@ -36,7 +36,9 @@ func (c *Chrome) ExpectSecret(secret string) {
 // markSecrets looks for the expected secrets in a new request.
 func (h *history) markSecrets(x *exchange) {
 	for _, secret := range h.secrets {
-		if carries(x.Exchange, secret.text) {
+		// Of the calls that have it as HTTP Basic, only the first signs in.
+		signsIn := h.takeBasic(x, secret.text) && !secret.seen
+		if signsIn || carries(x.Exchange, secret.text) {
 			secret.seen = true
 			x.HoldsSecret = true
 		}
@@ -58,9 +60,6 @@ func (h *history) holdsSecret(x *exchange) bool {
 func (r Response) Carried(secret string) bool { return holds(string(r.Sent), secret) }
 
 func carries(x sight.Exchange, secret string) bool {
-	if _, password, ok := (&http.Request{Header: x.Sent}).BasicAuth(); ok && password == secret {
-		return true
-	}
 	for _, values := range x.URL.Query() {
 		if slices.Contains(values, secret) {
 			return true

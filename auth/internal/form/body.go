@@ -93,7 +93,8 @@ var (
 		`(?i)(account|user).{0,30}(locked|disabled|suspended|banned|blocked|deactivated|` +
 			`not (yet )?(verified|activated))`)
 	saysBadRequest = lazy.Regexp(
-		`(?i)[cx]srf|forgery|referr?er|origin\b|cookies|(form|page|session|token).{0,20}(expired|timed out|mismatch)`)
+		`(?i)[cx]srf|forgery|referr?er|origin\b|cookies|(form|page|session|token).{0,20}(expired|timed out|mismatch)|` +
+			`(wrong|missing|invalid) (form |security )?token`)
 )
 
 const (

@@ -21,7 +21,7 @@ var pageScripts embed.FS
 // Script is what a browser must run in every frame for this package to drive it.
 func Script() string {
 	var script strings.Builder
-	for _, name := range []string{"words", "dom", "forms", "fields", "around", "signon", "between", "drive"} {
+	for _, name := range []string{"words", "dom", "forms", "fields", "around", "signon", "between", "leave", "drive"} {
 		source, _ := pageScripts.ReadFile("page/" + name + ".js") // They are compiled in.
 		script.Write(source)
 	}
@@ -63,17 +63,18 @@ type survey struct {
 	CodeOwed     bool `json:"codeOwed"`
 }
 
-func newSurvey(app *site.Site) survey {
-	origins := func(addresses []*url.URL) []string {
-		list := []string{}
-		for _, u := range addresses {
-			list = append(list, session.Origin(u))
-		}
-		return list
+func originsOf(addresses []*url.URL) []string {
+	list := []string{}
+	for _, u := range addresses {
+		list = append(list, session.Origin(u))
 	}
+	return list
+}
+
+func newSurvey(app *site.Site) survey {
 	s := app.Selectors
 	return survey{
-		Origins: origins(slices.Concat(app.OwnOrigins(), app.LoginOrigins)), Providers: origins(app.LoginOrigins),
+		Origins: originsOf(slices.Concat(app.OwnOrigins(), app.LoginOrigins)), Providers: originsOf(app.LoginOrigins),
 		Fields: app.Fields, User: app.User, Provider: app.Provider, Choose: app.Choose,
 		Selectors: map[string]string{
 			"consent": s.Consent, "open": s.Open, "user": s.User, "next": s.Next, "password": s.Password,

@@ -53,7 +53,7 @@ func (l *Learner) findCarriers(ctx context.Context, lead *Lead, recipe *site.Rec
 
 	var alternatives []value // each part of these gets in without the other
 	// What could be left out may still be enough by itself, as a session is beside a remember-me cookie.
-	if others := only(values[:needed], func(v value) bool { return v.score > 0 }); len(others) > 0 {
+	if others := only(values[:needed], value.mayBeToken); len(others) > 0 {
 		if l.getsInWithout(ctx, lead, slices.Concat(carriers, spares)) {
 			carriers = slices.Concat(others, carriers)
 			alternatives = carriers

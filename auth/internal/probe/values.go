@@ -16,6 +16,9 @@ const shortestToken = 8
 // givenScore is that of the cookie that token_cookie names, which is not tested.
 const givenScore = 200
 
+// bareTokenScore is that of a long random cookie with no telling name, which scripts may read.
+const bareTokenScore = -10
+
 // What cookies are called, by the conventions of frameworks and proxies.
 var (
 	sessionCookie = pattern(`sess|sid($|[^a-z])`)
@@ -43,6 +46,9 @@ type value struct {
 }
 
 func (v value) isCookie() bool { return v.place.Area == session.AreaCookie }
+
+// mayBeToken also holds for a long random value that has no other sign of being one.
+func (v value) mayBeToken() bool { return v.score >= bareTokenScore }
 
 // valuesOf returns what the subject holds that could carry its session, likeliest first.
 // Those that go with a request for u are in sent, and the other cookies in rest.

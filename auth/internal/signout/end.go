@@ -22,6 +22,10 @@ const (
 // Checker says whether a credential is signed in.
 type Checker func(context.Context, site.Credential) site.Check
 
+// Presser has a browser with the credential press the page's own sign-out. It
+// returns what the browser then holds, and whether it found one to press.
+type Presser func(context.Context, site.Credential) (site.Credential, bool)
+
 // try is one request that may sign out.
 type try struct {
 	visit.Request
@@ -38,7 +42,8 @@ type ending struct {
 
 // End signs out of a session that is alive. It reports true only if a check then finds a copy
 // of the credential dead, and false with no error if the site has no way to end one.
-func End(ctx context.Context, s site.Subject, check Checker) (bool, error) {
+// press is the last resort.
+func End(ctx context.Context, s site.Subject, check Checker, press Presser) (bool, error) {
 	e := &ending{Visit: visit.New(s), check: check}
 	tries, failure := e.plan(ctx)
 	if failure != nil {
@@ -66,7 +71,20 @@ func End(ctx context.Context, s site.Subject, check Checker) (bool, error) {
 		}
 		tries = append(e.sequels(next, a), tries...)
 	}
+	if s.Site.LogoutURL == nil && e.endsByPressing(ctx, press) {
+		return true, nil
+	}
 	return false, refusal
+}
+
+// endsByPressing checks what the browser is left with too, since the site may only have replaced its cookie.
+func (e *ending) endsByPressing(ctx context.Context, press Presser) bool {
+	held, pressed := press(ctx, e.Credential)
+	isDead := func(c site.Credential) bool {
+		check := e.check(ctx, c)
+		return !check.Alive && check.Failure == nil
+	}
+	return pressed && isDead(e.Credential) && isDead(held)
 }
 
 // isRefusal leaves out a link that only the page's own router knows.

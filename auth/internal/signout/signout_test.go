@@ -92,7 +92,7 @@ func (a *app) end(t *testing.T) string {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		return site.Check{Alive: r.Carriers[0].Find(c.Jar, c.Storage) == a.sid}
-	})
+	}, func(_ context.Context, c site.Credential) (site.Credential, bool) { return c, false })
 	return fmt.Sprint(ended, " ", err)
 }
 

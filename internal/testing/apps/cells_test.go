@@ -159,7 +159,7 @@ func (tr *trial) sendsWrongPasswordOnce() error {
 	}
 	tr.user.stop()
 	tr.user.serve()
-	body, err := tr.user.fetch(tr.app.Private)
+	body, err := tr.fetchPrivate()
 	if err == nil {
 		return fmt.Errorf("fetch succeeded with no session: %s", excerpt(body))
 	}

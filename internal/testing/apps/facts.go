@@ -17,6 +17,8 @@ type Facts struct {
 	User       string `toml:"user"`        // empty if the app asks only for a password
 	Private    string `toml:"private"`     // a route that needs a session
 	MemberText string `toml:"member_text"` // what only a member sees there
+	// PrivateBody is set if the private route takes only a POST, with this JSON.
+	PrivateBody string `toml:"private_body"`
 	// Write is nil if the app has no write that a header can authorise.
 	Write *Write `toml:"write"`
 
@@ -31,7 +33,7 @@ type Facts struct {
 	// RestartToRevoke is set if sessions end only when the app is restarted.
 	RestartToRevoke bool `toml:"restart_to_revoke"`
 	// StatelessCookie matches the name of a cookie that holds the whole session. Such an app cannot end one
-	// session, and its sign-out only deletes the cookie.
+	// session, and its sign-out only deletes the cookie, or overwrites it.
 	StatelessCookie string `toml:"stateless_cookie"`
 	// BasicAuth is set if a browser sends the password with every request, which no revocation or sign-out ends.
 	BasicAuth bool `toml:"basic_auth"`

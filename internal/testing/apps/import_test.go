@@ -29,7 +29,7 @@ func (tr *trial) imports() error {
 		return err
 	}
 	return tr.afterRevoking(func() error {
-		if body, err := tr.user.fetch(tr.app.Private); err == nil {
+		if body, err := tr.fetchPrivate(); err == nil {
 			return fmt.Errorf("fetch succeeded after a revocation: %s", excerpt(body))
 		}
 		return nil

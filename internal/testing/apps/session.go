@@ -23,7 +23,11 @@ func (a *App) Ended(s Session) (bool, error) {
 	if a.traffic.snapshot().deletions > s.deletions {
 		return true, nil
 	}
-	req, err := http.NewRequest(http.MethodGet, a.server.tap.backend.String()+a.Private, nil)
+	method := http.MethodGet
+	if a.PrivateBody != "" {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequest(method, a.server.tap.backend.String()+a.Private, strings.NewReader(a.PrivateBody))
 	if err != nil {
 		return false, err
 	}

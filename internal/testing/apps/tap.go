@@ -150,7 +150,8 @@ func (t *traffic) deletesStatelessCookie(resp *http.Response) bool {
 	name := regexp.MustCompile("^" + t.facts.StatelessCookie + "$")
 	for _, cookie := range resp.Cookies() {
 		wasSent := len(resp.Request.CookiesNamed(cookie.Name)) > 0
-		if wasSent && name.MatchString(cookie.Name) && isDeletion(cookie) {
+		isTakenAway := isDeletion(cookie) || strings.Contains(resp.Request.URL.Path, "logout")
+		if wasSent && name.MatchString(cookie.Name) && isTakenAway {
 			return true
 		}
 	}

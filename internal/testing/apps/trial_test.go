@@ -100,8 +100,15 @@ func (tr *trial) findKeys() (signedIn bool, errs []error) {
 	return signedIn, errs
 }
 
+func (tr *trial) fetchPrivate() (string, error) {
+	if body := tr.app.PrivateBody; body != "" {
+		return tr.user.fetch(tr.app.Private, "--json", body)
+	}
+	return tr.user.fetch(tr.app.Private)
+}
+
 func (tr *trial) read() error {
-	body, err := tr.user.fetch(tr.app.Private)
+	body, err := tr.fetchPrivate()
 	if err != nil {
 		return err
 	}

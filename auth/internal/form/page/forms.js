@@ -119,14 +119,16 @@ function rateSubmit(page, button, field) {
 function findSubmit(page, scope, field, selector) {
   const chosen = page.chosen(selector);
   if (chosen) return chosen[0] && (page.buttons.find((b) => shadowOf(chosen[0]) && within(chosen[0], b)) ?? chosen[0]);
-  // A dialog often keeps its buttons in a footer outside the form.
-  for (const part of lineage(scope).slice(0, 4)) {
+  // A dialog often keeps its buttons in a footer outside the form. Some toolkits put many boxes in between,
+  // and that far out only a button that says "log in" and comes after the field counts.
+  for (const [depth, part] of lineage(scope).slice(0, 12).entries()) {
     if (part !== scope && page.fieldsIn(part).length > page.fieldsIn(scope).length) break;
     const rated = page.buttons
       .filter((button) => within(part, button) || (button.form && button.form === field.form))
       .map((button) => ({ button, score: rateSubmit(page, button, field) }));
     const top = best(rated);
-    if (top?.score > (within(scope, top?.button) ? 0 : 2)) return top.button;
+    const least = within(scope, top?.button) ? 0 : depth < 4 ? 2 : 6.5;
+    if (top?.score > least) return top.button;
   }
   return undefined;
 }

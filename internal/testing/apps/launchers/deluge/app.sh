@@ -1,11 +1,7 @@
 # shellcheck shell=bash
 # Deluge's web UI, with no daemon behind it. It asks only for a password, and its API is JSON-RPC by POST.
 
-install_app() {
-	have_package deluge-web && return
-	need_debian deluge-web
-	[[ ! -d /run/systemd/system ]] || as_root systemctl disable --now deluge-web
-}
+install_app() { need_debian deluge-web; }
 
 serve() {
 	mkdir -p config

@@ -1,11 +1,7 @@
 # shellcheck shell=bash
 # RabbitMQ's management UI. It has a form, but no sessions: its page sends the password as HTTP Basic.
 
-install_app() {
-	have_package rabbitmq-server && return
-	need_debian rabbitmq-server
-	[[ ! -d /run/systemd/system ]] || as_root systemctl disable --now rabbitmq-server epmd.socket epmd
-}
+install_app() { need_debian rabbitmq-server; }
 
 serve() {
 	echo '[rabbitmq_management].' >plugins

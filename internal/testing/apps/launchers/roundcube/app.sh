@@ -3,10 +3,7 @@
 
 install_app() {
 	preseed 'roundcube-core roundcube/dbconfig-install boolean false'
-	need_debian php-cli sqlite3 roundcube-sqlite3 roundcube-core
-	have_package dovecot-imapd && return
-	need_debian dovecot-imapd
-	[[ ! -d /run/systemd/system ]] || as_root systemctl disable --now dovecot
+	need_debian php-cli sqlite3 roundcube-sqlite3 roundcube-core dovecot-imapd
 }
 
 set_up() {

@@ -2,10 +2,7 @@
 # Zabbix's front end, with MariaDB on a private socket. The server's package is needed only for its schema.
 
 install_app() {
-	need_debian php-cli php-mysql mariadb-server-core mariadb-client-core zabbix-frontend-php
-	have_package zabbix-server-mysql && return
-	need_debian zabbix-server-mysql
-	[[ ! -d /run/systemd/system ]] || as_root systemctl disable --now zabbix-server
+	need_debian php-cli php-mysql mariadb-server-core mariadb-client-core zabbix-frontend-php zabbix-server-mysql
 }
 
 set_up() {

@@ -1,0 +1,101 @@
+package auth_test
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/signedin/signedin/internal/site"
+	"github.com/signedin/signedin/internal/testing/testsite"
+	"github.com/signedin/signedin/session"
+)
+
+// serveUnknown returns a trial that knows only the URL of h.
+func serveUnknown(t *testing.T, h http.Handler) *trial {
+	return newTrialAt(t, &site.Site{Name: "app", URL: serveOrigin(t, h), AuthPath: "/api/auth", User: "ada"})
+}
+
+func TestAPageThatSendsThePasswordAsHTTPBasic(t *testing.T) {
+	const page = `<form><input name=username><input name=password type=password><button>Log in</button></form><script>
+	  document.forms[0].onsubmit = async (event) => {
+	    event.preventDefault();
+	    const pair = btoa(event.target.username.value + ":" + event.target.password.value);
+	    document.cookie = "m=" + encodeURIComponent(encodeURIComponent(pair));
+	    localStorage.credentials = pair;
+	    const get = (path) => fetch(path, { headers: { Authorization: "Basic " + pair } });
+	    if (!(await get("/api/whoami")).ok) return document.body.append("Wrong password");
+	    await get("/api/queues");
+	    document.body.innerHTML = "<h1>Queues</h1><button>Log out</button>";
+	  };</script>`
+	var wrong atomic.Int32
+	routes := http.NewServeMux()
+	routes.Handle("/{$}", html(page))
+	routes.HandleFunc("/api/{name}", func(w http.ResponseWriter, r *http.Request) {
+		_, password, sent := r.BasicAuth()
+		if password == testsite.DefaultPassword {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"username":"ada"}`)
+			return
+		}
+		if sent {
+			wrong.Add(1)
+		}
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	tr := serveUnknown(t, routes)
+	tr.succeed(t)
+	held := tr.outcome.Credential
+	if items := held.Storage.Items(); held.Jar.Len() > 0 || len(items) != 1 || items[0].Area != session.AreaPassword {
+		t.Errorf("%d cookies and %d items are held, and the password must be in memory alone", held.Jar.Len(), len(items))
+	}
+
+	tr.Password = session.NewSecret("not the one")
+	tr.fail(t, session.CausePasswordRefused)
+	if !tr.outcome.Credential.IsEmpty() || wrong.Load() != 1 {
+		t.Errorf("a wrong password was kept, or sent %d times", wrong.Load())
+	}
+}
+
+func TestSignOutPressesThePagesOwnControl(t *testing.T) {
+	const script = `<script>
+	  const bye = () => fetch("/?reconnect=1", { method: "POST" });
+	  const trap = () => fetch("/trap");
+	</script><p>Signed in as ada</p><article><button onclick="trap()">Sign out</button></article>
+	<button onclick="trap()">Sign out everywhere</button>`
+	type page struct {
+		html string
+		ends bool
+	}
+	together(t, map[string]page{
+		"in a closed menu": {`<ul hidden><li><a href="#out" onclick="bye()">Sign out</a></ul>`, true},
+		"in a menu that is drawn on opening, and then confirmed": {`
+		  <button aria-haspopup="menu" aria-label="Account" onclick="this.after(item.content)"></button>
+		  <template id="item"><div role="menuitem" onclick="ask.show()">Log out</div></template>
+		  <dialog id="ask">Really log out? <button onclick="trap()">No</button><button onclick="bye()">Yes</button></dialog>`,
+			true},
+		"one for each device": {`<p><button onclick="trap()">Sign out</button><button onclick="trap()">Sign out</button>
+		  <button onclick="trap()">Sign out</button>`, false},
+	}, func(t *testing.T, p page) {
+		var ended atomic.Bool
+		routes := http.NewServeMux()
+		routes.HandleFunc("/trap", func(http.ResponseWriter, *http.Request) { t.Error("the wrong control was pressed") })
+		routes.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case cookieValue(r, "sid") != "4f9a1c77e2b3d8a05f6c" || ended.Load():
+				w.WriteHeader(http.StatusUnauthorized)
+			case r.URL.RawQuery == "reconnect=1":
+				ended.Store(true)
+			default:
+				html(script+p.html)(w, r)
+			}
+		})
+		tr := serveUnknown(t, routes)
+		sid := session.Cookie{Name: "sid", Value: "4f9a1c77e2b3d8a05f6c", Domain: "127.0.0.1", HostOnly: true, Path: "/"}
+		tr.Jar = session.NewJar(sid)
+		got, err := tr.browser.SignOut(t.Context(), tr.Subject)
+		if got != p.ends || ended.Load() != p.ends || err != nil {
+			t.Errorf("got %t, %v; the site ended the session: %t", got, err, ended.Load())
+		}
+	})
+}
