@@ -2,6 +2,7 @@ package auth_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -98,4 +99,49 @@ func TestSignOutPressesThePagesOwnControl(t *testing.T) {
 			t.Errorf("got %t, %v; the site ended the session: %t", got, err, ended.Load())
 		}
 	})
+}
+
+func TestAPageWhoseWorkerMakesEveryCall(t *testing.T) {
+	const token = "7c1e9b04d2a86f35e0b7"
+	const page = `<form><input name=password type=password><button>Sign in</button></form><script>
+	  const worker = new Worker("/worker.js");
+	  document.forms[0].onsubmit = (event) => {
+	    event.preventDefault();
+	    worker.postMessage(event.target.password.value);
+	  };
+	  worker.onmessage = ({ data }) => data ? (document.body.innerHTML = "<h1>Budgets</h1>") : document.body.append("No");
+	  </script>`
+	const script = `onmessage = async ({ data }) => {
+	    const answer = await fetch("/login", { method: "POST", body: data });
+	    if (answer.ok) await fetch("/validate", { headers: { "X-App-Token": await answer.text() } });
+	    postMessage(answer.ok);
+	  };`
+	routes := http.NewServeMux()
+	routes.Handle("/{$}", html(page))
+	routes.HandleFunc("/worker.js", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/javascript")
+		fmt.Fprint(w, script)
+	})
+	routes.HandleFunc("POST /login", func(w http.ResponseWriter, r *http.Request) {
+		if sent, _ := io.ReadAll(r.Body); string(sent) != testsite.DefaultPassword {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		fmt.Fprint(w, token)
+	})
+	routes.HandleFunc("/validate", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-App-Token") != token {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	for _, path := range []string{"", testsite.Chrome(t)} {
+		tr := serveUnknown(t, routes)
+		tr.browser.Path = path
+		tr.succeed(t)
+		if tr.Holding(tr.outcome.Credential).Token() != token {
+			t.Error("the token is not the worker's")
+		}
+		tr.Password = session.NewSecret("not the one")
+		tr.fail(t, session.CausePasswordRefused)
+	}
 }

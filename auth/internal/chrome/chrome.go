@@ -99,7 +99,7 @@ func startIn(ctx context.Context, profile *profile, options Options) (*Chrome, e
 	allocator, wait := chromedp.NewExecAllocator(root, options.command(profile.path())...)
 	// chromedp's log lines can quote protocol messages, and so secrets.
 	silent := chromedp.WithLogf(func(string, ...any) {})
-	life, cancel := chromedp.NewContext(allocator, c.listen(c.tab), silent, chromedp.WithChildTargets(c.nameChild))
+	life, cancel := chromedp.NewContext(allocator, c.listen(c.tab), silent, chromedp.WithChildTargets(c.prepareChild))
 	c.life, c.kill = life, func() { abort(); cancel(); wait() }
 
 	defer context.AfterFunc(ctx, abort)()

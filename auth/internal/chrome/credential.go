@@ -7,8 +7,6 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/target"
-	"github.com/chromedp/chromedp"
 
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/version"
@@ -65,14 +63,6 @@ func (c *Chrome) nameAgent(ctx context.Context) error {
 	}
 	c.userAgent = version.UserAgent() + " " + own.UserAgent
 	return c.overrideAgent(ctx, c.tab)
-}
-
-// nameChild gives the User-Agent to a worker or a frame before it runs.
-func (c *Chrome) nameChild(ctx context.Context, child *chromedp.Target, _ *target.Info) error {
-	// A service worker obeys at once, but answers only when it has been let run.
-	ctx, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
-	defer cancel()
-	return c.overrideAgent(ctx, &process{child})
 }
 
 func (c *Chrome) overrideAgent(ctx context.Context, p *process) error {
