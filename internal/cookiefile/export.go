@@ -27,6 +27,9 @@ func CheckFormat(format string) error {
 // the result depends on the time. The header format is what Header gives when
 // it has no target.
 func Export(format string, s *session.Session, now time.Time) ([]byte, error) {
+	if err := checkCarried(format, s); err != nil {
+		return nil, err
+	}
 	jar := s.Jar.Unexpired(now)
 	switch format {
 	case formatHeader:
@@ -46,6 +49,25 @@ func Export(format string, s *session.Session, now time.Time) ([]byte, error) {
 		})
 	}
 	return nil, CheckFormat(format)
+}
+
+// checkCarried refuses a format that would leave the token out, and so give a tool a guest's session.
+func checkCarried(format string, s *session.Session) error {
+	if len(s.Carriers) == 0 || !slices.Contains(Formats(), format) {
+		return nil
+	}
+	area := s.Carriers[0].Area
+	switch {
+	case area == session.AreaPassword:
+		return session.Errorf(session.ErrNotFound, "the site takes the password with every request, and that is never exported").
+			WithHint(`use "signedin fetch" or "signedin exec"`)
+	case area == session.AreaCookie, format == formatJSON:
+	case area == session.AreaLocal && format == formatPlaywright:
+	default:
+		return session.Errorf(session.ErrNotFound, "the session is a token that the %s format has no place for", format).
+			WithHint(`use the json format, "signedin token" or "signedin exec"`)
+	}
+	return nil
 }
 
 func writeJSON[T ownExport | storageState](document T) ([]byte, error) {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -118,4 +120,22 @@ func TestAnyValueSurvivesAnyQuoting(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestNoExportLeavesTheTokenOut(t *testing.T) {
+	u := &url.URL{Scheme: "https", Host: "app.test"}
+	jar := session.NewJar(session.Cookie{Name: "theme", Value: "dark", Domain: u.Host, HostOnly: true, Path: "/"})
+	for area, want := range map[session.Area]string{
+		session.AreaCookie: "header netscape playwright json", session.AreaLocal: "playwright json",
+		session.AreaSession: "json", session.AreaMemory: "json", session.AreaPassword: "",
+	} {
+		s := &session.Session{URL: u, Jar: jar, Carriers: []session.Place{{Area: area, Name: "theme"}}}
+		written := slices.DeleteFunc(Formats(), func(format string) bool {
+			_, err := Export(format, s, time.Now())
+			return err != nil
+		})
+		if got := strings.Join(written, " "); got != want {
+			t.Errorf("a token in %s is exported as %q, want %q", area, got, want)
+		}
+	}
 }

@@ -5,6 +5,7 @@ package apps_test
 import (
 	"context"
 	"fmt"
+	"strings"
 )
 
 // imports hands the session to a daemon that has never seen the app and has no password.
@@ -13,6 +14,9 @@ func (tr *trial) imports() error {
 		return err
 	}
 	exported, err := tr.user.run(context.Background(), "export", siteName, "--format", "playwright")
+	if err != nil && strings.Contains(err.Error(), "has no place for") {
+		exported, err = tr.user.run(context.Background(), "export", siteName, "--format", "json")
+	}
 	if err != nil {
 		return err
 	}
