@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/internal/testing/testsite"
@@ -143,5 +144,42 @@ func TestAPageWhoseWorkerMakesEveryCall(t *testing.T) {
 		}
 		tr.Password = session.NewSecret("not the one")
 		tr.fail(t, session.CausePasswordRefused)
+	}
+}
+
+func TestAVisitRenewsOnAPageThatWaitsForA401(t *testing.T) {
+	const page = `<script>
+	  const get = () => fetch("/api/me", { headers: { Authorization: "Bearer " + localStorage.token } });
+	  onload = async () => {
+	    if (!(await get()).ok) localStorage.token = (await (await fetch("/auth/token", { method: "POST" })).json()).token;
+	    if ((await get()).ok) document.body.innerHTML = "<h1>Notes</h1><button>Log out</button>";
+	  };</script><body>`
+	const first, second = "7c1e9b04d2a86f35e0b7", "e5d2f8a1b6c3907d4e21"
+	routes := http.NewServeMux()
+	routes.Handle("/{$}", html(page))
+	routes.HandleFunc("POST /auth/token", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"token":%q}`, second)
+	})
+	routes.HandleFunc("/api/me", func(w http.ResponseWriter, r *http.Request) {
+		if sent := r.Header.Get("Authorization"); sent != "Bearer "+first && sent != "Bearer "+second {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"username":"ada"}`)
+	})
+	// Without a refresh token, a 401 could only make the page sign out.
+	for cookie, want := range map[string]string{"app_refresh": second, "visitor": first} {
+		tr := serveUnknown(t, routes)
+		tr.Jar = session.NewJar(session.ParseSetCookies([]string{cookie + "=9a8b7c6d5e4f3a2b; Path=/auth"}, tr.at("/"), time.Now())...)
+		tr.Storage = session.NewStorage(
+			session.Item{Origin: session.Origin(tr.Site.URL), Area: session.AreaLocal, Key: "token", Value: first})
+		tr.Recipe = tr.browser.Check(t.Context(), tr.Subject, true).Recipe
+		tr.visits, tr.Live = true, true
+		tr.succeed(t)
+		if got := tr.Holding(tr.outcome.Credential).Token(); got != want || (tr.Recipe.Renewal != nil) != (want == second) {
+			t.Errorf("with the cookie %s, the token is %s and the renewal %v", cookie, got, tr.Recipe.Renewal)
+		}
 	}
 }

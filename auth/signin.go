@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/form"
+	"github.com/signedin/signedin/auth/internal/probe"
+	"github.com/signedin/signedin/internal/page"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -60,11 +62,19 @@ func (b *Browser) Visit(ctx context.Context, a site.Attempt) site.Outcome {
 	after := a
 	after.Credential, after.Recipe = first.Credential, cmp.Or(first.Recipe, a.Recipe)
 	renewed := !slices.Equal(after.CarrierValues(), after.Holding(a.Credential).CarrierValues())
-	if renewed || !holdsProviderCookies(after.Subject) {
+	// While the session works, an app has no cause to ask its provider, and many pages renew only after a 401.
+	var seed site.Credential
+	switch {
+	case renewed:
+		return first
+	case holdsProviderCookies(after.Subject):
+		seed = after.WithoutSession(time.Now())
+	case holdsRefreshToken(after.Subject):
+		seed = probe.Spoiled(after.Subject)
+	default:
 		return first
 	}
-	// The app has no cause to ask its provider while its own session works.
-	second := b.drive(ctx, after, after.WithoutSession(time.Now()), options)
+	second := b.drive(ctx, after, seed, options)
 	if second.Failure == nil {
 		second.Recipe = cmp.Or(second.Recipe, first.Recipe)
 		return second
@@ -78,6 +88,20 @@ func holdsProviderCookies(s site.Subject) bool {
 	return slices.ContainsFunc(s.Jar.Cookies(), func(c session.Cookie) bool {
 		return slices.ContainsFunc(s.Site.LoginOrigins, c.BelongsTo)
 	})
+}
+
+// holdsRefreshToken reports whether a value besides the session's token is named like one that renews it.
+func holdsRefreshToken(s site.Subject) bool {
+	token, lent := s.Token(), s.Lent()
+	renews := func(name, value string) bool {
+		return page.Mentions(name, "refresh") && page.LooksRandom(value) && value != token
+	}
+	inCookie := slices.ContainsFunc(lent.Jar.Cookies(), func(c session.Cookie) bool { return renews(c.Name, c.Value) })
+	inStorage := slices.ContainsFunc(lent.Storage.Items(), func(i session.Item) bool {
+		isField := func(leaf page.Leaf) bool { return renews(leaf.Field, leaf.Value) }
+		return renews(i.Key, i.Value) || slices.ContainsFunc(page.Leaves(i.Value), isField)
+	})
+	return token != "" && (inCookie || inStorage)
 }
 
 // drive makes the attempt in a Chrome that starts with seed.

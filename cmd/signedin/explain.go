@@ -120,7 +120,7 @@ func describePlace(p session.Place) string {
 	default:
 		text = fmt.Sprintf("the %s %s of %s", p.Area, p.Name, p.URL)
 	}
-	if p.Field != "" {
+	if p.Field != "" && p.Field != "/" {
 		text += ", at " + p.Field
 	}
 	return text

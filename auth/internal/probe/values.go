@@ -142,6 +142,11 @@ func without(c site.Credential, values []value) site.Credential {
 	return c
 }
 
+// Spoiled returns the subject's credential with a token that the site will refuse. The subject must have a token.
+func Spoiled(s site.Subject) site.Credential {
+	return spoiled(s.Credential, []value{{place: s.Carriers()[0], text: s.Token()}})
+}
+
 // spoiled returns c with some of its values replaced by ones that the site never gave.
 func spoiled(c site.Credential, values []value) site.Credential {
 	cookies, items := slices.Clone(c.Jar.Cookies()), slices.Clone(c.Storage.Items())
