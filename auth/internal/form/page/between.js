@@ -7,8 +7,12 @@ const MAX_ENTRIES = 60;
 const FURNITURE = "nav, footer, aside, [role=navigation], [role=contentinfo], [role=banner]";
 
 function headingsOf(page, root) {
-  const isHeading = (e) => is(e, "h1, h2, h3, h4, legend, [role=heading]") && within(root, e) && !closest(e, FURNITURE) && isShown(e);
-  return page.elements.filter(isHeading).slice(0, 2).map((e) => plain(textOf(e)));
+  const isHeading = (e) =>
+    is(e, "h1, h2, h3, h4, legend, [role=heading]") && within(root, e) && !closest(e, FURNITURE) && isShown(e);
+  return page.elements
+    .filter(isHeading)
+    .slice(0, 2)
+    .map((e) => plain(textOf(e)));
 }
 
 // Scene is the part of a page that a person is made to deal with.
@@ -23,11 +27,16 @@ class Scene {
     this.buttons = page.buttons.filter((button) => inside(button) && (dialog || !closest(button, "body > header")));
     if (this.buttons.length > MAX_ENTRIES) return;
 
-    this.fields = page.fields.filter((field) => inside(field) && !field.disabled && !field.readOnly && !says.otherField(meaningOf(field)));
+    this.fields = page.fields.filter(
+      (field) => inside(field) && !field.disabled && !field.readOnly && !says.otherField(meaningOf(field)),
+    );
     this.passwords = this.fields.filter(isPassword);
     this.boxes = checkboxesIn(page, root);
     this.inside = page.elements.filter(inside);
-    const sentences = this.inside.filter((e) => ownTextOf(e) && !closest(e, "a, button")).slice(0, 80).filter((e) => isShown(e));
+    const sentences = this.inside
+      .filter((e) => ownTextOf(e) && !closest(e, "a, button"))
+      .slice(0, 80)
+      .filter((e) => isShown(e));
     this.sentences = sentences.map((e) => plain(ownTextOf(e).slice(0, 300)));
     this.text = this.sentences.join(" ");
     const [first = "", second = ""] = headingsOf(page, root);
@@ -65,7 +74,8 @@ function asksForNewPassword(scene) {
   const hasOtherFields = fields.some((field) => !isPassword(field) && !field.value);
   if (hasOtherFields || (passwords.length === 1 && !isNew(passwords[0]))) return undefined;
   // In an unknown language, two password fields and nothing else are enough.
-  const isAllThereIs = passwords.length > 1 && fields.length === passwords.length && !scene.isHome && scene.buttons.length <= 3;
+  const isAllThereIs =
+    passwords.length > 1 && fields.length === passwords.length && !scene.isHome && scene.buttons.length <= 3;
   return scene.about(isAboutChange) || expired || isAllThereIs ? { kind } : undefined;
 }
 
@@ -74,7 +84,8 @@ function asksToEnrol(scene) {
   const showsKey = says.showsKey(scene.text) || scene.inside.some((e) => is(e, "[href^='otpauth:']"));
   if (scene.passwords.length) return undefined;
   // The page that asks for a code may well mention the app that was set up.
-  if (scene.fields.length) return isAboutEnrolling(scene.heading) || (showsKey && says.factor(scene.text)) ? { kind: "enrol" } : undefined;
+  if (scene.fields.length)
+    return isAboutEnrolling(scene.heading) || (showsKey && says.factor(scene.text)) ? { kind: "enrol" } : undefined;
   const needsMore = /more information required/.test(scene.heading);
   return scene.about(isAboutEnrolling) || needsMore ? { kind: "enrol" } : undefined;
 }
@@ -117,19 +128,38 @@ const isPostponement = (label) => says.later(label) && !/skip to/.test(label);
 
 // entriesOf returns what a chooser offers: the options of its list, its radio buttons, or its buttons and links.
 function entriesOf(scene) {
-  const go = scene.button((label) => (says.next(label) || says.choose(label) || says.logIn(label)) && !isRefusal(label)) ??
+  const go =
+    scene.button((label) => (says.next(label) || says.choose(label) || says.logIn(label)) && !isRefusal(label)) ??
     scene.buttons.find((button) => button.type === "submit");
   const list = scene.inside.find((e) => is(e, "select") && isShown(e) && !/lang|locale/.test(meaningOf(e)));
   if (list) {
     const options = [...list.options].filter((option) => option.value && !option.disabled);
-    return options.map((option) => ({ caption: option.text, select: { field: list, value: option.value }, button: go }));
+    return options.map((option) => ({
+      caption: option.text,
+      select: { field: list, value: option.value },
+      button: go,
+    }));
   }
-  const radios = scene.inside.filter((e) => is(e, "input[type=radio]") && [e, ...e.labels].some((part) => isShown(part)));
-  if (radios.length) return radios.map((field) => ({ caption: captionOf(field) || field.value, select: { field, value: field.value }, button: go }));
+  const radios = scene.inside.filter(
+    (e) => is(e, "input[type=radio]") && [e, ...e.labels].some((part) => isShown(part)),
+  );
+  if (radios.length)
+    return radios.map((field) => ({
+      caption: captionOf(field) || field.value,
+      select: { field, value: field.value },
+      button: go,
+    }));
 
-  const isEntry = (label) => label && !says.logOut(label) && !says.another(label) && !says.forgot(label) &&
-    !says.notAnEntry(label.split(" ")[0]) && !(says.smallPrint(label) && /^(terms|privacy|help|learn|legal|imprint)/.test(label));
-  return scene.buttons.filter((button) => isEntry(labelOf(button))).map((button) => ({ caption: captionOf(button), button }));
+  const isEntry = (label) =>
+    label &&
+    !says.logOut(label) &&
+    !says.another(label) &&
+    !says.forgot(label) &&
+    !says.notAnEntry(label.split(" ")[0]) &&
+    !(says.smallPrint(label) && /^(terms|privacy|help|learn|legal|imprint)/.test(label));
+  return scene.buttons
+    .filter((button) => isEntry(labelOf(button)))
+    .map((button) => ({ caption: captionOf(button), button }));
 }
 
 function asksToChoose(scene, { user, choose }) {
@@ -147,20 +177,26 @@ function asksToChoose(scene, { user, choose }) {
     // The provider may remember someone else.
     entry = isAnothers(entries[0]) ? another && { caption: captionOf(another), button: another } : entries[0];
   }
-  return { kind: "chooser", labels: entries.map(({ caption }) => caption), choice: entry?.caption, button: entry?.button, select: entry?.select };
+  return {
+    kind: "chooser",
+    labels: entries.map(({ caption }) => caption),
+    choice: entry?.caption,
+    button: entry?.button,
+    select: entry?.select,
+  };
 }
 
 // asksForFields matches a page that has only fields of [fields], such as a tenant that comes first.
 function asksForFields(page) {
   const [field] = page.given.keys();
-  if (!field || !formOf(field) && page.buttons.length > MAX_CONTROLS) return undefined;
+  if (!field || (!formOf(field) && page.buttons.length > MAX_CONTROLS)) return undefined;
   const scope = page.scopeOf(field);
   return page.fieldsIn(scope).length ? undefined : pressing("fields", findSubmit(page, scope, field, "next"));
 }
 
 // findInterlude returns the page in between that is in view, as the type "interlude" in between.go.
 function findInterlude(page, form, request) {
-  const fields = form || offersLogOut(page) && !request.passwordSent ? undefined : asksForFields(page);
+  const fields = form || (offersLogOut(page) && !request.passwordSent) ? undefined : asksForFields(page);
   const isPastTheDoor = request.passwordSent || request.known;
   const asksWho = form?.user && form.score >= SURE && !form.user.value;
   const isNamed = form && request.selectors[form.step];

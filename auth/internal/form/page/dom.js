@@ -117,7 +117,12 @@ function textOf(element, limit = 200) {
 
 // ownTextOf returns the text that is directly in an element.
 const ownTextOf = (element) =>
-  [...childrenOf(element)].filter((node) => node instanceof Text).map((node) => node.data).join(" ").replace(/\s+/g, " ").trim();
+  [...childrenOf(element)]
+    .filter((node) => node instanceof Text)
+    .map((node) => node.data)
+    .join(" ")
+    .replace(/\s+/g, " ")
+    .trim();
 
 // sentenceOf returns the text that a link or a button is a part of.
 const sentenceOf = (element) => plain(ownTextOf(parentOf(element)).slice(0, 200));
@@ -126,13 +131,17 @@ const sentenceOf = (element) => plain(ownTextOf(parentOf(element)).slice(0, 200)
 // is where component libraries keep its name and label.
 function withHosts(element) {
   const host = element.getRootNode().host;
-  const wraps = host && element.getRootNode().querySelectorAll(element.localName).length === 1 &&
+  const wraps =
+    host &&
+    element.getRootNode().querySelectorAll(element.localName).length === 1 &&
     !element.getRootNode().querySelector(element.localName === "input" ? "form" : "form, input");
   return wraps ? [element, host] : [element];
 }
 
 function labelsOf(element) {
-  const named = attributes(element, "aria-labelledby").split(" ").map((id) => element.getRootNode().getElementById(id));
+  const named = attributes(element, "aria-labelledby")
+    .split(" ")
+    .map((id) => element.getRootNode().getElementById(id));
   return [...(element.labels ?? []), ...named.filter(Boolean)];
 }
 
@@ -143,7 +152,11 @@ function readLabel(element) {
   const parts = withHosts(element).flatMap((e) => {
     const holders = is(e, "input") ? labelsOf(e) : [...labelsOf(e), e];
     const value = is(e, "input:is([type=submit], [type=button])") ? e.value : "";
-    return [...holders.map((label) => textOf(label)), value, attributes(e, "aria-label", "placeholder", "title", "label", "alt")];
+    return [
+      ...holders.map((label) => textOf(label)),
+      value,
+      attributes(e, "aria-label", "placeholder", "title", "label", "alt"),
+    ];
   });
   return plain([...new Set(parts.map((part) => part.trim()))].join(" "));
 }
@@ -153,7 +166,9 @@ function captionOf(element) {
   const value = is(element, "input:is([type=submit], [type=button])") ? element.value : "";
   const own = is(element, "input, select, textarea") ? "" : textOf(element);
   const names = ["aria-label", "placeholder", "title", "alt"].map((name) => element.getAttribute(name));
-  const caption = [own, value, ...labelsOf(element).map((label) => textOf(label)), ...names].find((text) => text?.trim());
+  const caption = [own, value, ...labelsOf(element).map((label) => textOf(label)), ...names].find((text) =>
+    text?.trim(),
+  );
   return (caption ?? "").replace(/\s+/g, " ").trim();
 }
 
@@ -162,14 +177,19 @@ function pickByCaption(items, wanted) {
   const words = plain(wanted);
   const only = (list) => (list.length === 1 ? list[0] : undefined);
   const exact = items.find(({ caption }) => caption.toLowerCase() === wanted.toLowerCase());
-  return exact ?? only(items.filter(({ caption }) => plain(caption) === words)) ??
-    only(items.filter(({ caption }) => ` ${plain(caption)} `.includes(` ${words} `)));
+  return (
+    exact ??
+    only(items.filter(({ caption }) => plain(caption) === words)) ??
+    only(items.filter(({ caption }) => ` ${plain(caption)} `.includes(` ${words} `)))
+  );
 }
 
 // namesOf is what the page's author calls an element, which is often English
 // whatever the page's language.
 function namesOf(element) {
-  const names = withHosts(element).map((e) => attributes(e, "id", "name", "data-testid", "data-test", "data-action", "data-provider", "formcontrolname"));
+  const names = withHosts(element).map((e) =>
+    attributes(e, "id", "name", "data-testid", "data-test", "data-action", "data-provider", "formcontrolname"),
+  );
   return withoutHashes(plain(names.join(" ")));
 }
 
@@ -179,7 +199,12 @@ const classesOf = (element) => withoutHashes(plain(attributes(element, "class"))
 
 // iconOf is what the picture on a button is called.
 const iconOf = (element) =>
-  plain([...element.querySelectorAll("svg, use, i, img, span")].slice(0, 4).map((e) => attributes(e, "class", "href", "src", "data-icon", "data-testid")).join(" "));
+  plain(
+    [...element.querySelectorAll("svg, use, i, img, span")]
+      .slice(0, 4)
+      .map((e) => attributes(e, "class", "href", "src", "data-icon", "data-testid"))
+      .join(" "),
+  );
 
 // addressOf returns the URL in an attribute, if it leads anywhere.
 function addressOf(element, name) {
@@ -192,11 +217,17 @@ const routeOf = (url) => plain(url.pathname + " " + url.hash.split("?")[0]);
 
 // isButton includes the plain elements that pages dress up as buttons.
 function isButton(element) {
-  if (is(element, "button, a, summary, input:is([type=submit], [type=button], [type=image]), [role=button], [role=tab], [role=link], [role=menuitem]")) {
+  if (
+    is(
+      element,
+      "button, a, summary, input:is([type=submit], [type=button], [type=image]), [role=button], [role=tab], [role=link], [role=menuitem]",
+    )
+  ) {
     return !shadowOf(element)?.querySelector("button, a");
   }
   if (!is(element, "div, span, li, p, label") || element.control || element.childElementCount > 3) return false;
-  if (element.querySelector("a, button, input") || closest(element, "a, button, [role=button], [role=checkbox]")) return false;
+  if (element.querySelector("a, button, input") || closest(element, "a, button, [role=button], [role=checkbox]"))
+    return false;
   const points = (e) => e && getComputedStyle(e).cursor === "pointer";
   return element.hasAttribute("onclick") || (points(element) && !points(parentOf(element)));
 }
@@ -206,11 +237,20 @@ function isButton(element) {
 function click(element) {
   const box = element.getBoundingClientRect();
   const event = {
-    bubbles: true, cancelable: true, composed: true, view: window, detail: 1, isPrimary: true, pointerType: "mouse", pointerId: 1,
-    clientX: box.left + box.width / 2, clientY: box.top + box.height / 2,
+    bubbles: true,
+    cancelable: true,
+    composed: true,
+    view: window,
+    detail: 1,
+    isPrimary: true,
+    pointerType: "mouse",
+    pointerId: 1,
+    clientX: box.left + box.width / 2,
+    clientY: box.top + box.height / 2,
   };
   element.dispatchEvent(new PointerEvent("pointerdown", { ...event, buttons: 1 }));
-  if (element.dispatchEvent(new MouseEvent("mousedown", { ...event, buttons: 1 }))) element.focus({ preventScroll: true });
+  if (element.dispatchEvent(new MouseEvent("mousedown", { ...event, buttons: 1 })))
+    element.focus({ preventScroll: true });
   element.dispatchEvent(new PointerEvent("pointerup", event));
   element.dispatchEvent(new MouseEvent("mouseup", event));
   element.dispatchEvent(new PointerEvent("click", event));

@@ -41,7 +41,12 @@ function readPage(request) {
   };
   Object.assign(view, {
     openers: found.openers.map(({ key, url, label, score }) => ({
-      key, url, label, sure: score >= SURE, faint: score < 2, named: says.logIn(plain(label)) || Boolean(request.selectors.open),
+      key,
+      url,
+      label,
+      sure: score >= SURE,
+      faint: score < 2,
+      named: says.logIn(plain(label)) || Boolean(request.selectors.open),
     })),
     banner: Boolean(found.banner),
     humanCheck: hasHumanCheck(page, form, foreign && window !== top),
@@ -72,7 +77,11 @@ function readPage(request) {
     filled: fields.every((field) => typed.get(field) === field.value),
     button: !form.submit ? "" : isDisabled(form.submit) ? "disabled" : "ready",
     // A form that is still sliding or fading in may not show its button yet.
-    arriving: !form.submit && lineage(form.password ?? form.user ?? form.boxes[0]).some((e) => e.getAnimations().length || getComputedStyle(e).opacity === "0"),
+    arriving:
+      !form.submit &&
+      lineage(form.password ?? form.user ?? form.boxes[0]).some(
+        (e) => e.getAnimations().length || getComputedStyle(e).opacity === "0",
+      ),
     mayGrow: form.step === "user" && (form.awaitsPassword || !form.submit),
     missing: missingFields(page, form),
     rejected: showsError(page, form),
@@ -90,7 +99,9 @@ function takeFocus(field) {
 
 // edit changes a field as typing does, unless a listener has taken the focus elsewhere.
 function edit(field, inputType, command, data) {
-  const allowed = field.dispatchEvent(new InputEvent("beforeinput", { bubbles: true, cancelable: true, composed: true, inputType, data }));
+  const allowed = field.dispatchEvent(
+    new InputEvent("beforeinput", { bubbles: true, cancelable: true, composed: true, inputType, data }),
+  );
   if (allowed && field.getRootNode().activeElement === field) document.execCommand(command, false, data);
 }
 
@@ -126,7 +137,12 @@ function holdBackPlainSubmit(field) {
 
 function onSubmit(event) {
   const method = event.submitter?.getAttribute("formmethod") ?? event.target.getAttribute("method") ?? "get";
-  if (event.defaultPrevented || method.toLowerCase() !== "get" || /^javascript:/i.test(attributes(event.target, "action"))) return;
+  if (
+    event.defaultPrevented ||
+    method.toLowerCase() !== "get" ||
+    /^javascript:/i.test(attributes(event.target, "action"))
+  )
+    return;
   event.preventDefault();
   heldBack = true;
 }
@@ -180,7 +196,13 @@ function submit({ byKey }) {
     return "pressed";
   }
   // On the user step even a hidden one is at fault: it would send an empty password.
-  const other = walk().some((e) => e.type === "submit" && e.form && e.form === field.form && (form.step === "user" ? form.awaitsPassword : isShown(e)));
+  const other = walk().some(
+    (e) =>
+      e.type === "submit" &&
+      e.form &&
+      e.form === field.form &&
+      (form.step === "user" ? form.awaitsPassword : isShown(e)),
+  );
   return !other && takeFocus(field) ? "enter" : "";
 }
 
@@ -210,18 +232,27 @@ function coax() {
 // links returns the addresses on this origin that nothing rules out as the login page's, the top bar's first.
 function links() {
   const onTop = (link) => (closest(link, "header, nav") ? 0 : 1);
-  const urls = walk().filter((element) => is(element, "a[href]:not([download])")).sort((a, b) => onTop(a) - onTop(b)).flatMap((link) => {
-    const url = addressOf(link, "href");
-    const text = url?.origin === self.origin && `${labelOf(link)} ${routeOf(url)}`;
-    return text && !says.signUp(text) && !says.forgot(text) && !says.logOut(text) ? [url.origin + url.pathname + url.search] : [];
-  });
+  const urls = walk()
+    .filter((element) => is(element, "a[href]:not([download])"))
+    .sort((a, b) => onTop(a) - onTop(b))
+    .flatMap((link) => {
+      const url = addressOf(link, "href");
+      const text = url?.origin === self.origin && `${labelOf(link)} ${routeOf(url)}`;
+      return text && !says.signUp(text) && !says.forgot(text) && !says.logOut(text)
+        ? [url.origin + url.pathname + url.search]
+        : [];
+    });
   return [...new Set(urls)];
 }
 
 // folderPrefixes returns how the site begins the names of its own folders: "acme-" if a script is in /acme-static/.
 function folderPrefixes() {
-  const urls = [...document.querySelectorAll("script[src], link[href]")].map((e) => addressOf(e, "src") ?? addressOf(e, "href"));
-  const prefixes = urls.filter((url) => url?.origin === self.origin).map((url) => url.pathname.match(/\/([a-z]{2,8}[-_])[a-z]+\//)?.[1]);
+  const urls = [...document.querySelectorAll("script[src], link[href]")].map(
+    (e) => addressOf(e, "src") ?? addressOf(e, "href"),
+  );
+  const prefixes = urls
+    .filter((url) => url?.origin === self.origin)
+    .map((url) => url.pathname.match(/\/([a-z]{2,8}[-_])[a-z]+\//)?.[1]);
   return [...new Set(prefixes.filter(Boolean))].slice(0, 2);
 }
 
@@ -239,14 +270,23 @@ const ownOrigin = () => self.origin;
 function mask(secrets) {
   const holdsSecret = (text) => secrets.some((secret) => text.includes(secret));
   for (const element of walk()) {
-    const secret = is(element, "input, textarea") &&
+    const secret =
+      is(element, "input, textarea") &&
       (isPassword(element) || holdsSecret(element.value) || (typed.has(element) && typed.get(element) === undefined));
     if (secret) {
-      const black = { transition: "none", color: "#000", "-webkit-text-fill-color": "#000", background: "#000", opacity: "1", filter: "brightness(0)" };
+      const black = {
+        transition: "none",
+        color: "#000",
+        "-webkit-text-fill-color": "#000",
+        background: "#000",
+        opacity: "1",
+        filter: "brightness(0)",
+      };
       for (const [name, value] of Object.entries(black)) element.style.setProperty(name, value, "important");
     }
     for (const node of childrenOf(element)) {
-      if (node instanceof Text && holdsSecret(node.data)) node.data = secrets.reduce((text, s) => text.replaceAll(s, "█████"), node.data);
+      if (node instanceof Text && holdsSecret(node.data))
+        node.data = secrets.reduce((text, s) => text.replaceAll(s, "█████"), node.data);
     }
   }
   return true;

@@ -8,9 +8,12 @@ function findGiven(elements, values) {
   const given = new Map();
   const keys = Object.keys(values);
   if (!keys.length) return given;
-  const fillable = "select, textarea, input:not([type=password], [type=hidden], [type=submit], [type=button], [type=image], [type=file])";
+  const fillable =
+    "select, textarea, input:not([type=password], [type=hidden], [type=submit], [type=button], [type=image], [type=file])";
   for (const field of elements.filter((e) => is(e, fillable) && isField(e))) {
-    const written = withHosts(field).flatMap((e) => ["name", "id", "placeholder", "aria-label", "label"].map((name) => attributes(e, name)));
+    const written = withHosts(field).flatMap((e) =>
+      ["name", "id", "placeholder", "aria-label", "label"].map((name) => attributes(e, name)),
+    );
     const captions = labelsOf(field).flatMap((label) => [textOf(label), ownTextOf(label)]);
     const names = [...written, ...captions].map((name) => plain(name).replaceAll(" ", "")).filter(Boolean);
     const key = keys.find((k) => names.includes(plain(k).replaceAll(" ", "")));
@@ -59,8 +62,16 @@ function isNeeded(field) {
 
 // missingFields names the fields of a form that it needs and that nothing fills in.
 function missingFields(page, form) {
-  const selects = page.elements.filter((e) => is(e, "select") && within(form.scope, e) && !page.given.has(e) && isShown(e));
-  const empty = [...(form.others ?? []), ...selects].filter((field) => !field.value && !field.disabled && isNeeded(field));
-  const lackOption = [...page.given].filter(([field, value]) => is(field, "select") && !optionFor(field, value)).map(([field]) => field);
-  return [...empty, ...lackOption].map((field) => field.getAttribute("name") || field.id || captionOf(field) || "a field with no name");
+  const selects = page.elements.filter(
+    (e) => is(e, "select") && within(form.scope, e) && !page.given.has(e) && isShown(e),
+  );
+  const empty = [...(form.others ?? []), ...selects].filter(
+    (field) => !field.value && !field.disabled && isNeeded(field),
+  );
+  const lackOption = [...page.given]
+    .filter(([field, value]) => is(field, "select") && !optionFor(field, value))
+    .map(([field]) => field);
+  return [...empty, ...lackOption].map(
+    (field) => field.getAttribute("name") || field.id || captionOf(field) || "a field with no name",
+  );
 }

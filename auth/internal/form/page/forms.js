@@ -22,7 +22,9 @@ class Page {
     Object.assign(this, { selectors, userName: user, codeOwed });
     this.elements = walk();
     this.order = new Map(this.elements.map((element, i) => [element, i]));
-    this.inputs = this.elements.filter((e) => e instanceof HTMLInputElement && /^(text|email|tel|number|password)$/.test(e.type));
+    this.inputs = this.elements.filter(
+      (e) => e instanceof HTMLInputElement && /^(text|email|tel|number|password)$/.test(e.type),
+    );
     // A field that the site file fills in is neither the user's nor a sign of another kind of form.
     this.given = findGiven(this.elements, fields ?? {});
     this.fields = this.inputs.filter((input) => isField(input) && !this.given.has(input));
@@ -40,7 +42,12 @@ class Page {
   // chosenFields also looks inside what the selector names, for a wrapped input.
   chosenFields(name) {
     const named = this.chosen(name);
-    return named && this.inputs.filter((input) => named.includes(input) || (this.fields.includes(input) && named.some((e) => within(e, input))));
+    return (
+      named &&
+      this.inputs.filter(
+        (input) => named.includes(input) || (this.fields.includes(input) && named.some((e) => within(e, input))),
+      )
+    );
   }
 
   before(a, b) {
@@ -52,13 +59,21 @@ class Page {
   scopeOf(field, partners = []) {
     const form = formOf(field);
     // Some frameworks wrap a whole page in one form.
-    if (form && !form.querySelector("header, nav, footer, main") && this.fieldsIn(form).filter((f) => f.type === "email").length < 2 &&
-        this.fieldsIn(form).length < (partners.length ? 4 : 9)) return form;
+    if (
+      form &&
+      !form.querySelector("header, nav, footer, main") &&
+      this.fieldsIn(form).filter((f) => f.type === "email").length < 2 &&
+      this.fieldsIn(form).length < (partners.length ? 4 : 9)
+    )
+      return form;
     const line = lineage(field);
     const partner = partners.findLast((other) => this.before(other, field) && formOf(other) === form);
     const start = Math.max(0, partner ? line.findIndex((e) => within(e, partner)) : 0);
     const acts = (button) => this.before(field, button) && rateSubmit(this, button, field) > 0;
-    return line.slice(start).find((e) => e === form || this.buttons.some((b) => within(e, b) && acts(b))) ?? line[Math.max(start, 1)];
+    return (
+      line.slice(start).find((e) => e === form || this.buttons.some((b) => within(e, b) && acts(b))) ??
+      line[Math.max(start, 1)]
+    );
   }
 
   fieldsIn(scope) {
@@ -67,9 +82,14 @@ class Page {
 
   // titleOf returns the heading that a scope stands under.
   titleOf(scope, field) {
-    const heading = this.elements.findLast((e) =>
-      is(e, "h1, h2, h3, h4, legend, [role=heading], [role=tab][aria-selected=true]") && this.before(e, field) && isShown(e));
-    const parted = heading && this.fields.some((f) => !within(scope, f) && this.before(heading, f) && this.before(f, field));
+    const heading = this.elements.findLast(
+      (e) =>
+        is(e, "h1, h2, h3, h4, legend, [role=heading], [role=tab][aria-selected=true]") &&
+        this.before(e, field) &&
+        isShown(e),
+    );
+    const parted =
+      heading && this.fields.some((f) => !within(scope, f) && this.before(heading, f) && this.before(f, field));
     return heading && !parted ? plain(textOf(heading)) : "";
   }
 }
@@ -77,7 +97,9 @@ class Page {
 // purposeOf is what the markup around a form says that it is for.
 function purposeOf(scope) {
   const action = addressOf(scope, "action");
-  const around = lineage(scope).slice(0, 3).filter((e) => !is(e, "body, html"));
+  const around = lineage(scope)
+    .slice(0, 3)
+    .filter((e) => !is(e, "body, html"));
   return `${around.map((e) => plain(attributes(e, "id", "name", "class", "aria-label", "role", "data-testid"))).join(" ")} ${action ? routeOf(action) : ""}`;
 }
 
@@ -91,19 +113,37 @@ function offersOtherWay(button) {
 function rateSubmit(page, button, field) {
   const label = labelOf(button);
   const names = namesOf(button);
-  if (is(button, "[role=tab], [role=checkbox], [role=switch], [type=reset], [aria-pressed], summary") || addressOf(button, "href")) return -1;
-  if (offersOtherWay(button) || says.forgot(label) || says.logOut(label) || says.aside(label) || (!label && says.aside(`${names} ${classesOf(button)}`))) return -1;
+  if (
+    is(button, "[role=tab], [role=checkbox], [role=switch], [type=reset], [aria-pressed], summary") ||
+    addressOf(button, "href")
+  )
+    return -1;
+  if (
+    offersOtherWay(button) ||
+    says.forgot(label) ||
+    says.logOut(label) ||
+    says.aside(label) ||
+    (!label && says.aside(`${names} ${classesOf(button)}`))
+  )
+    return -1;
   const form = formOf(button);
   if (form && form !== formOf(field)) return -1;
   // "Already a member? Log in" leads away from the form that it stands in.
-  const sends = withHosts(button).some((e) => e.getAttribute("type") === "submit") || Boolean(button.form && /submit|image/.test(button.type));
-  if (!sends && (says.haveAccount(label) || /\?|？/.test(ownTextOf(parentOf(button))) || says.haveAccount(sentenceOf(button)))) return -1;
+  const sends =
+    withHosts(button).some((e) => e.getAttribute("type") === "submit") ||
+    Boolean(button.form && /submit|image/.test(button.type));
+  if (
+    !sends &&
+    (says.haveAccount(label) || /\?|？/.test(ownTextOf(parentOf(button))) || says.haveAccount(sentenceOf(button)))
+  )
+    return -1;
 
   let score = page.before(field, button) ? 1 : -3;
   if (withHosts(button).some((e) => e.getAttribute("type") === "submit")) score += 3;
   else if (sends) score += 1;
   if (says.logIn(label)) score += 6;
-  else if (says.signUp(label) || says.otherField(label)) return 0.5; // it tells what the form is for, if there is no other
+  else if (says.signUp(label) || says.otherField(label))
+    return 0.5; // it tells what the form is for, if there is no other
   else if (says.next(label) || says.verify(label)) score += 3;
   if (says.logIn(names) || says.next(names)) score += 2;
   else if (says.signUp(names) || says.forgot(names)) score -= 3;
@@ -138,12 +178,22 @@ const isTicked = (box) => (box instanceof HTMLInputElement ? box.checked : box.g
 
 function checkboxesIn(page, scope) {
   const drawn = (box) => [box, ...(box.labels ?? []), parentOf(box)].some((e) => isShown(e));
-  const boxes = page.elements.filter((e) => is(e, CHECKBOX) && within(scope, e) && !is(e, "[aria-hidden=true]") && drawn(e));
+  const boxes = page.elements.filter(
+    (e) => is(e, CHECKBOX) && within(scope, e) && !is(e, "[aria-hidden=true]") && drawn(e),
+  );
   return boxes.filter((box) => !boxes.some((outer) => outer !== box && within(outer, box)));
 }
 
 function checkboxMeaning(box) {
-  const beside = labelOf(box) || plain(box.nextSibling?.textContent ?? "") || plain(lineage(box).slice(1, 4).map((e) => textOf(e)).find(Boolean) ?? "");
+  const beside =
+    labelOf(box) ||
+    plain(box.nextSibling?.textContent ?? "") ||
+    plain(
+      lineage(box)
+        .slice(1, 4)
+        .map((e) => textOf(e))
+        .find(Boolean) ?? "",
+    );
   return `${beside} ${namesOf(box)}`;
 }
 
@@ -155,8 +205,13 @@ const remembers = (box) => says.remember(checkboxMeaning(box)) || says.logIn(lab
 function findTick(page, scope, selector) {
   const chosen = page.chosen(selector, { hidden: true });
   if (chosen) return chosen[0] && (chosen[0].control ?? checkboxesIn(page, chosen[0])[0] ?? chosen[0]);
-  const other = (text) => says.otherChoice(text) || says.proveHuman(text) || says.humanCheck(text) || says.robot(text) ||
-    says.otherField(text) || (says.password(text) && !says.remember(text));
+  const other = (text) =>
+    says.otherChoice(text) ||
+    says.proveHuman(text) ||
+    says.humanCheck(text) ||
+    says.robot(text) ||
+    says.otherField(text) ||
+    (says.password(text) && !says.remember(text));
   for (const part of lineage(scope).slice(0, 3)) {
     if (page.fieldsIn(part).length > page.fieldsIn(scope).length) break;
     const all = checkboxesIn(page, part);
@@ -171,7 +226,8 @@ function findTick(page, scope, selector) {
 
 function rateUser(page, field) {
   const meaning = meaningOf(field);
-  if (isPassword(field) || is(field, "[role=searchbox], [name=q]") || closest(field, "search, [role=search]")) return -1;
+  if (isPassword(field) || is(field, "[role=searchbox], [name=q]") || closest(field, "search, [role=search]"))
+    return -1;
   if (autocompletes(field, "username")) return 6;
   if (says.tenant(meaning) && !says.user(meaning) && field.type !== "email") return 0.25;
   if (says.otherField(meaning) || says.humanCheck(meaning) || autocompletes(field, "one-time-code")) return -1;
@@ -194,8 +250,12 @@ function rateContext(page, scope, field, submit) {
     const against = says.signUp(text) || says.otherField(text);
     return says.logIn(text) ? (against ? 0 : weight) : against ? -1.5 * weight : 0;
   };
-  return weigh(submit ? labelOf(submit) : "", 4) + weigh(page.titleOf(scope, field), 2) + weigh(purposeOf(scope), 2) +
-    weigh(routeOf(location), 1);
+  return (
+    weigh(submit ? labelOf(submit) : "", 4) +
+    weigh(page.titleOf(scope, field), 2) +
+    weigh(purposeOf(scope), 2) +
+    weigh(routeOf(location), 1)
+  );
 }
 
 // Some pages stack their sign-up and sign-in forms, and slide one over the other.
@@ -211,12 +271,17 @@ function passwordForm(page, password) {
   const scope = page.scopeOf(password, users);
   const fields = page.fieldsIn(scope);
   // The nearest field before the password wins a tie.
-  const rated = users.filter((field) => fields.includes(field) && (page.before(field, password) || !says.code(meaningOf(field)))).reverse()
+  const rated = users
+    .filter((field) => fields.includes(field) && (page.before(field, password) || !says.code(meaningOf(field))))
+    .reverse()
     .map((field) => ({ field, score: rateUser(page, field) - (page.before(field, password) ? 0 : 10) }));
   const chosenUser = page.chosenFields("user");
   const user = chosenUser ? chosenUser[0] : best(rated)?.field;
   const submit = findSubmit(page, scope, password, "submit");
-  const others = fields.filter((field) => field !== user && field !== password && !says.otherField(meaningOf(field)) && !says.code(meaningOf(field)));
+  const others = fields.filter(
+    (field) =>
+      field !== user && field !== password && !says.otherField(meaningOf(field)) && !says.code(meaningOf(field)),
+  );
 
   let score = 1 + rateContext(page, scope, password, submit);
   if (autocompletes(password, "current-password")) score += 4;
@@ -231,11 +296,16 @@ function passwordForm(page, password) {
   if (says.newPassword(labelOf(password))) score -= 8;
   if (liesUnderAnotherForm(page, password, scope)) score -= 6;
   score -= 8 * others.filter(isPassword).length + 2 * others.filter((field) => !says.tenant(meaningOf(field))).length;
-  if (page.buttons.some((button) => within(scope, button) && says.forgot(`${labelOf(button)} ${plain(attributes(button, "href"))}`))) score += 2;
+  if (
+    page.buttons.some(
+      (button) => within(scope, button) && says.forgot(`${labelOf(button)} ${plain(attributes(button, "href"))}`),
+    )
+  )
+    score += 2;
   const boxes = checkboxesIn(page, scope);
   if (boxes.some(remembers)) score += 2;
   else if (boxes.some((box) => box.required || says.accept(checkboxMeaning(box)))) score -= 1; // terms of use
-  if (page.selectors.password || user === chosenUser?.[0] && user) score = Math.max(score, 0) + SURE;
+  if (page.selectors.password || (user === chosenUser?.[0] && user)) score = Math.max(score, 0) + SURE;
   return { step: "password", score, scope, user, password, submit, others, tick: findTick(page, scope, "remember") };
 }
 
@@ -250,10 +320,17 @@ function userForm(page, user) {
   form.others = page.fieldsIn(scope).filter((field) => field !== user);
   const others = form.others.filter((field) => !says.tenant(meaningOf(field)));
   const buttons = page.buttons.filter((button) => within(scope, button));
-  const mailsInstead = !submit && buttons.some((button) => says.noPassword(labelOf(button)) || says.forgot(labelOf(button)));
+  const mailsInstead =
+    !submit && buttons.some((button) => says.noPassword(labelOf(button)) || says.forgot(labelOf(button)));
   const title = page.titleOf(scope, user);
-  if (others.some((field) => !field.disabled) || scope.querySelector("textarea") || mailsInstead || says.forgot(title) || says.otherField(title) ||
-      (says.otherField(plain(textOf(scope))) && !says.logIn(plain(textOf(scope))) && !autocompletes(user, "username"))) {
+  if (
+    others.some((field) => !field.disabled) ||
+    scope.querySelector("textarea") ||
+    mailsInstead ||
+    says.forgot(title) ||
+    says.otherField(title) ||
+    (says.otherField(plain(textOf(scope))) && !says.logIn(plain(textOf(scope))) && !autocompletes(user, "username"))
+  ) {
     return { ...form, score: -1 };
   }
   let score = Math.min(rateUser(page, user), 3) - 3 + rateContext(page, scope, user, submit);
@@ -273,7 +350,9 @@ const capacityOf = (box) => (box.maxLength === 3 || box.maxLength === 4 ? box.ma
 function findBoxes(page) {
   const chosen = page.chosenFields("code");
   if (chosen) return chosen;
-  const narrow = page.fields.filter((field) => (field.maxLength > 0 && field.maxLength <= 4) || field.getBoundingClientRect().width < 80);
+  const narrow = page.fields.filter(
+    (field) => (field.maxLength > 0 && field.maxLength <= 4) || field.getBoundingClientRect().width < 80,
+  );
   for (const part of narrow.length ? lineage(narrow[0]) : []) {
     const row = narrow.filter((field) => within(part, field));
     const length = row.reduce((sum, box) => sum + capacityOf(box), 0);
@@ -282,10 +361,19 @@ function findBoxes(page) {
   const rated = page.fields.map((field) => {
     const meaning = meaningOf(field);
     if (autocompletes(field, "one-time-code") && !says.spareCode(namesOf(field))) return { field, score: 9 };
-    if (isPassword(field) && says.password(meaning) && !says.factor(meaning) && !/one time/.test(meaning)) return { field, score: 0 };
-    if (field.type === "email" || typed.get(field) || says.otherField(meaning) || says.humanCheck(meaning) || says.spareCode(meaning)) return { field, score: 0 };
+    if (isPassword(field) && says.password(meaning) && !says.factor(meaning) && !/one time/.test(meaning))
+      return { field, score: 0 };
+    if (
+      field.type === "email" ||
+      typed.get(field) ||
+      says.otherField(meaning) ||
+      says.humanCheck(meaning) ||
+      says.spareCode(meaning)
+    )
+      return { field, score: 0 };
     const digits = field.inputMode === "numeric" || /tel|number/.test(field.type) || /0-9|\\d/.test(field.pattern);
-    const score = (says.code(meaning) ? 2 : 0) + (digits ? 1 : 0) + (field.maxLength >= 6 && field.maxLength <= 8 ? 1 : 0);
+    const score =
+      (says.code(meaning) ? 2 : 0) + (digits ? 1 : 0) + (field.maxLength >= 6 && field.maxLength <= 8 ? 1 : 0);
     const alone = page.codeOwed && page.fieldsIn(page.scopeOf(field)).every((other) => other === field || other.value);
     return { field, score: score + (alone ? 2 : 0) };
   });
@@ -298,7 +386,14 @@ function codeForm(page) {
   const boxes = findBoxes(page);
   if (!boxes.length) return undefined;
   const scope = page.scopeOf(boxes.at(-1));
-  return { step: "code", score: SURE, scope, boxes, submit: findSubmit(page, scope, boxes.at(-1), "verify"), tick: findTick(page, scope, "trust") };
+  return {
+    step: "code",
+    score: SURE,
+    scope,
+    boxes,
+    submit: findSubmit(page, scope, boxes.at(-1), "verify"),
+    tick: findTick(page, scope, "trust"),
+  };
 }
 
 // findForm returns the page's best form for any step.
@@ -306,8 +401,12 @@ function findForm(page, passwordSent) {
   const code = codeForm(page);
   if (code && passwordSent) return code;
   const usable = (form) => form.score >= 0;
-  const passwords = (page.chosenFields("password") ?? page.fields.filter(isPassword)).filter((field) => !field.disabled);
-  const users = page.chosenFields("user") ?? page.fields.filter((field) => rateUser(page, field) > 0 && !code?.boxes.includes(field));
+  const passwords = (page.chosenFields("password") ?? page.fields.filter(isPassword)).filter(
+    (field) => !field.disabled,
+  );
+  const users =
+    page.chosenFields("user") ??
+    page.fields.filter((field) => rateUser(page, field) > 0 && !code?.boxes.includes(field));
   const byPassword = best(passwords.map((field) => passwordForm(page, field)).filter(usable));
   if (byPassword) {
     // A few forms ask for the code together with the password.
@@ -315,6 +414,11 @@ function findForm(page, passwordSent) {
     const together = code?.boxes.every((box) => within(scope, box) && box !== user && box !== password);
     return { ...byPassword, boxes: together ? code.boxes : undefined };
   }
-  const byUser = best(users.filter((field) => !field.disabled && !(field.readOnly && field.value)).map((field) => userForm(page, field)).filter(usable));
+  const byUser = best(
+    users
+      .filter((field) => !field.disabled && !(field.readOnly && field.value))
+      .map((field) => userForm(page, field))
+      .filter(usable),
+  );
   return byUser ?? (code && { ...code, score: 0 });
 }

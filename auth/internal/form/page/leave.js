@@ -1,6 +1,7 @@
 // Signing out, on a page whose own script does that.
 
-const SIGN_OUT = /^(log ?out|log ?off|sign ?out|abmelden|(se )?deconne\w+|cerrar sesion|sair|esci|выити|ログアウト|退出(登录)?)$/;
+const SIGN_OUT =
+  /^(log ?out|log ?off|sign ?out|abmelden|(se )?deconne\w+|cerrar sesion|sair|esci|выити|ログアウト|退出(登录)?)$/;
 
 // A link to another page is left out: anyone may have written it, and plain requests have tried the real ones.
 function isScripted(button) {
@@ -29,7 +30,9 @@ function leave({ origins, pressed }) {
   // More than a wide and a narrow menu's worth is a list of people or devices.
   const ways = buttons.filter((button) => isSignOut(button) && !closest(parentOf(button), "a, button"));
   if (ways.length > 2) return "";
-  return take(ways.find((button) => isShown(button)) ?? ways[0], "sign-out") || take(buttons.find(opensAccountMenu), "menu");
+  return (
+    take(ways.find((button) => isShown(button)) ?? ways[0], "sign-out") || take(buttons.find(opensAccountMenu), "menu")
+  );
 }
 
 function confirmsSignOut(button) {
@@ -40,5 +43,9 @@ function confirmsSignOut(button) {
 
 function opensAccountMenu(button) {
   const names = `${labelOf(button)} ${namesOf(button)} ${classesOf(button)} ${iconOf(button)}`;
-  return is(button, "[aria-haspopup]:not([aria-haspopup=false])") && /user|avatar|account|profile/.test(names) && isShown(button);
+  return (
+    is(button, "[aria-haspopup]:not([aria-haspopup=false])") &&
+    /user|avatar|account|profile/.test(names) &&
+    isShown(button)
+  );
 }
