@@ -36,7 +36,10 @@ need_debian() {
 	# The tests want these programs, and not the servers that Debian starts with them.
 	for pair in openssh-server:ssh prometheus:prometheus nginx-light:nginx apache2:apache2 \
 		transmission-daemon:transmission-daemon deluge-web:deluge-web dovecot-core:dovecot \
-		rabbitmq-server:rabbitmq-server erlang-base:epmd.socket zabbix-server-mysql:zabbix-server; do
+		rabbitmq-server:rabbitmq-server erlang-base:epmd.socket zabbix-server-mysql:zabbix-server \
+		glewlwyd:glewlwyd tt-rss:tt-rss request-tracker5:request-tracker5 exim4-base:exim4 \
+		liblemonldap-ng-portal-perl:liblemonldap-ng-portal-perl.timer \
+		liblemonldap-ng-handler-perl:liblemonldap-ng-handler-perl.timer; do
 		have_package "${pair%:*}" || unwanted+=("$pair")
 	done
 	say "installing ${missing[*]} with apt-get"
