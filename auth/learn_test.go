@@ -324,3 +324,28 @@ func TestAFormThatLinksToTheMembersOwnAddress(t *testing.T) {
 	app.revoke()
 	app.says(jar, "signed out")
 }
+
+func TestLearningKeepsTheSessionFromALoginPageThatWouldEndIt(t *testing.T) {
+	for _, front := range []string{"/", "/login.php"} {
+		app := startMock(t)
+		app.URL = app.at(front)
+		app.route("/", sendsTo("/login.php"), sendsTo("/login.php"))
+		app.route("/main.php", shows(`<h1>Mailboxes</h1><a href="/exit">Log out</a>`), sendsTo("/login.php"))
+		app.route("/login.php", func(http.ResponseWriter, *http.Request) {
+			t.Errorf("with url %s, the session was sent to the login page", front)
+		}, shows(formPage))
+		seen := app.sighting(app.jar(liveID), "<h1>Mailboxes</h1>", "/main.php")
+		seen.URL, seen.Exchanges[1].Document = app.at("/main.php"), true
+		expectOutcome(t, app.judge(seen), "alive")
+		if got := app.recipe.SignOut.URL; got != app.at("/exit").String() {
+			t.Errorf("the sign-out is %s", got)
+		}
+	}
+}
+
+func TestAnIconThatSignsOutMarksAMembersPage(t *testing.T) {
+	app := startMock(t)
+	const changePassword = `<dialog><input type=password autocomplete=current-password></dialog>`
+	app.route("/", shows(`<button title="Log out"></button>`+changePassword), shows(formPage))
+	checkAlive(t, app.checker, app.jar(liveID))
+}

@@ -54,7 +54,8 @@ func (k *Keeper) rejection(s *site.Site, check site.Check) error {
 				`another address, add it to the site file: check_url = "/that/page?with=its-query"`, k.name)
 	case isStranger:
 		return session.Errorf(session.ErrRejected, "%s: the site says that these cookies are signed out", k.name).
-			WithHint(`export them again from a signed-in browser, or run "signedin login %s"`, k.name)
+			WithHint(`export them again from a signed-in browser, or run "signedin login %s", `+
+				`which a site needs if it ties a session to its browser`, k.name)
 	case !check.Alive, !check.Identity.MayBe(s.User):
 		who := site.Printable(check.Identity.String())
 		return session.Errorf(session.ErrWrongUser, "%s: this is a session of %s, but the site file names %s", k.name, who, s.User).

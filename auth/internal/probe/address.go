@@ -42,6 +42,13 @@ func isNamedLikeLogin(u *url.URL) bool {
 	return anyPart(u, signInName().MatchString) || signInName().MatchString(squeeze(u.Path))
 }
 
+// IsSignInPage reports whether u is plainly an address to sign in at. The session
+// must not be sent there, since some apps end it as they show their form.
+func IsSignInPage(s *site.Site, u *url.URL) bool {
+	isGiven := s.LoginURL != nil && transport.IsPage(u, s.LoginURL) && !transport.IsPage(s.URL, s.LoginURL)
+	return isGiven || isNamedLikeLogin(u)
+}
+
 // asksToSignIn reports whether a redirect to u is plainly one to sign in, with nothing learned.
 func asksToSignIn(s *site.Site, u *url.URL) bool {
 	if s.LoginURL != nil && transport.IsPage(u, s.LoginURL) && !transport.IsPage(s.URL, s.LoginURL) {

@@ -76,7 +76,11 @@ func candidatesOf(s site.Subject, seen sight.Sighting) []candidate {
 	}
 	all := withVariety(ranked(byKey))
 
-	more := []candidate{pageCandidate(s.Site.URL)}
+	var more []candidate
+	hasMovedOn := seen.URL != nil && !IsSignInPage(s.Site, seen.URL)
+	if !hasMovedOn || !IsSignInPage(s.Site, s.Site.URL) {
+		more = append(more, pageCandidate(s.Site.URL))
+	}
 	if seen.URL != nil {
 		shown := read(s.Site, visit.Answer{URL: seen.URL, Status: http.StatusOK, Body: seen.HTML})
 		more = append(more, accountLinks(s, shown)...)

@@ -93,6 +93,8 @@ func (p *pageReader) open(t html.Token) {
 		p.markIf(site.MarkSignOut, signOutName().MatchString(squeeze(attr(t, "id"))))
 	case "button":
 		p.control = true
+		p.label(attr(t, "title"))
+		p.label(attr(t, "aria-label"))
 		p.markIf(site.MarkSignOut, signOutName().MatchString(squeeze(attr(t, "id"))))
 	case "form":
 		p.target(attr(t, "action"))

@@ -34,9 +34,7 @@ func (rd *reader) guards(ctx context.Context, traced []session.Header) []session
 			return guardsWrites(h.Name) && h.Origin == session.Origin(u)
 		})
 	}
-	if len(rd.pages) == 0 {
-		rd.open(ctx, rd.site.URL)
-	}
+	rd.openFirst(ctx)
 	// The page that a sign-in ends on may be one that writes nothing.
 	_, hasToken := rd.bestToken(rd.site.URL)
 	if !isGuarded(rd.site.URL) && !hasToken && rd.bestNonce(rd.site.URL).root == nil {

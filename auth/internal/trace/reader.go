@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/signedin/signedin/auth/internal/probe"
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/signout"
 	"github.com/signedin/signedin/auth/internal/visit"
 	"github.com/signedin/signedin/internal/page"
+	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
 
@@ -82,7 +84,7 @@ func (rd *reader) get(ctx context.Context, u *url.URL, header http.Header) visit
 func (rd *reader) open(ctx context.Context, u *url.URL) {
 	const mostHops = 3
 	for range mostHops {
-		if u == nil || !isRepeatable(u) || rd.has(u) {
+		if u == nil || !isRepeatable(u) || rd.has(u) || probe.IsSignInPage(rd.site, u) {
 			break
 		}
 		a := rd.get(ctx, u, http.Header{"Accept": {"text/html, */*;q=0.8"}})
@@ -91,6 +93,17 @@ func (rd *reader) open(ctx context.Context, u *url.URL) {
 			return
 		}
 		u = a.Redirect()
+	}
+}
+
+// openFirst sees to it that there is a page to read, if the site has one: url's, or else the probe's.
+func (rd *reader) openFirst(ctx context.Context) {
+	if len(rd.pages) == 0 {
+		rd.open(ctx, rd.site.URL)
+	}
+	checked := rd.visit.Recipe.Probe
+	if u, err := url.Parse(checked.URL); err == nil && len(rd.pages) == 0 && checked.Member.Format == site.FormatHTML {
+		rd.open(ctx, u)
 	}
 }
 

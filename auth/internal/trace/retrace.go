@@ -21,9 +21,7 @@ func (rd *reader) retrace(ctx context.Context, r *site.Recipe) {
 		if !slices.ContainsFunc(r.Headers, isUntraced) || slices.ContainsFunc(r.Headers, isTraced) {
 			continue
 		}
-		if len(rd.pages) == 0 {
-			rd.open(ctx, rd.site.URL)
-		}
+		rd.openFirst(ctx)
 		h, found := rd.fromPage(u)
 		if !found {
 			continue

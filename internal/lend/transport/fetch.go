@@ -105,7 +105,7 @@ func gives(resp *http.Response, place session.Place) bool {
 }
 
 // get returns an answer to read place from, or nothing. It follows redirects within
-// the site, but none to the login page, whose token would be a guest's.
+// the site, but none to a login page, which would give a guest's token and may end the session.
 func (g *Signer) get(
 	ctx context.Context, u *url.URL, place session.Place, s *session.Session,
 ) (http.Header, []byte, *session.Session) {
@@ -134,6 +134,9 @@ func (g *Signer) get(
 			return resp.Header, body, s
 		}
 		u = redirectOf(resp, u)
+		if u != nil && isNamedLikeLogin(u) {
+			break
+		}
 	}
 	return nil, nil, s
 }

@@ -86,10 +86,12 @@ func (tr *trial) signIn() error {
 func (tr *trial) findKeys() (signedIn bool, errs []error) {
 	for _, keys := range tr.keySets() {
 		tr.keys, tr.mostPasswords = keys, 0
+		before := tr.app.Passwords()
 		err := tr.signIn()
 		if err == nil {
 			signedIn = true
 			err = tr.read()
+			tr.mostPasswords = tr.app.Passwords() - before // Learning may have ended the first session.
 		}
 		errs = append(errs, err)
 		if err == nil {
