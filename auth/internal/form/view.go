@@ -20,8 +20,15 @@ var pageScripts embed.FS
 
 // Script is what a browser must run in every frame for this package to drive it.
 func Script() string {
+	// The files share one scope, so their top-level names must be unique.
+	names := []string{
+		"words", "dom", "reading", // reading a page
+		"forms", "credentials", "code", "buttons", "checkboxes", "fields", // its form
+		"openers", "banners", "humancheck", "messages", "signon", "between", "chooser", // what is around the form
+		"survey", "drive", "mask", "leave", "changes", // what Go calls, and what calls Go
+	}
 	var script strings.Builder
-	for _, name := range []string{"words", "dom", "forms", "fields", "around", "signon", "between", "leave", "drive"} {
+	for _, name := range names {
 		source, _ := pageScripts.ReadFile("page/" + name + ".js") // They are compiled in.
 		script.Write(source)
 	}

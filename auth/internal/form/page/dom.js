@@ -64,23 +64,37 @@ const attributes = (element, ...names) => names.map((name) => element.getAttribu
 // best returns the item with the highest score, the first among equals.
 const best = (items) => items.reduce((a, b) => (a && a.score >= b.score ? a : b), undefined);
 
+// onlyOne returns the item of a list that has exactly one.
+const onlyOne = (list) => (list.length === 1 ? list[0] : undefined);
+
+// To be seen, an element needs MIN_SIZE pixels each way, and MIN_UNCLIPPED within what cuts it off.
+const MIN_SIZE = 4;
+const MIN_UNCLIPPED = 2;
+
 // isShown reports whether a person could see an element, by scrolling at most.
 // Traps for robots and the later panels of a wizard fail one of these tests.
 function isShown(element, { transparent = false } = {}) {
   if (!element.checkVisibility({ visibilityProperty: true, opacityProperty: !transparent })) return false;
   const box = element.getBoundingClientRect();
-  if (box.width < 4 || box.height < 4 || box.bottom + scrollY < 0) return false;
-  if (box.right + scrollX < 0 || box.left > Math.max(innerWidth, document.documentElement.scrollWidth)) return false;
+  if (box.width < MIN_SIZE || box.height < MIN_SIZE || isOffPage(box)) return false;
   for (const outer of lineage(element)) {
     if (outer === document.body) break;
     const { hidesAll, frame, isFixed } = once(clips, outer, clipOf);
     if (hidesAll) return false;
-    if (outer !== element && frame) {
-      if (Math.min(frame.right, box.right) - Math.max(frame.left, box.left) < 2 || frame.height < 2) return false;
-    }
+    if (outer !== element && frame && isCutOff(box, frame)) return false;
     if (isFixed) return box.left < innerWidth;
   }
   return true;
+}
+
+function isOffPage(box) {
+  if (box.bottom + scrollY < 0 || box.right + scrollX < 0) return true;
+  return box.left > Math.max(innerWidth, document.documentElement.scrollWidth);
+}
+
+function isCutOff(box, frame) {
+  const sharedWidth = Math.min(frame.right, box.right) - Math.max(frame.left, box.left);
+  return sharedWidth < MIN_UNCLIPPED || frame.height < MIN_UNCLIPPED;
 }
 
 // clipOf says how an element cuts off what is in it.
@@ -92,6 +106,12 @@ function clipOf(element) {
     frame: cuts ? element.getBoundingClientRect() : undefined,
     isFixed: style.position === "fixed",
   };
+}
+
+// elementOver returns what a click on the middle of an element would land on.
+function elementOver(element) {
+  const box = element.getBoundingClientRect();
+  return document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
 }
 
 const isDisabled = (element) => is(element, ":disabled") || Boolean(closest(element, "[aria-disabled=true]"));
@@ -130,12 +150,14 @@ const sentenceOf = (element) => plain(ownTextOf(parentOf(element)).slice(0, 200)
 // withHosts returns a control and the custom elements that only wrap it, which
 // is where component libraries keep its name and label.
 function withHosts(element) {
-  const host = element.getRootNode().host;
-  const wraps =
-    host &&
-    element.getRootNode().querySelectorAll(element.localName).length === 1 &&
-    !element.getRootNode().querySelector(element.localName === "input" ? "form" : "form, input");
-  return wraps ? [element, host] : [element];
+  const root = element.getRootNode();
+  return root.host && onlyWraps(root, element) ? [element, root.host] : [element];
+}
+
+function onlyWraps(root, control) {
+  if (root.querySelectorAll(control.localName).length !== 1) return false;
+  const signsOfMore = control.localName === "input" ? "form" : "form, input";
+  return !root.querySelector(signsOfMore);
 }
 
 function labelsOf(element) {
@@ -148,40 +170,35 @@ function labelsOf(element) {
 // labelOf is what a person reads on or beside a control.
 const labelOf = (element) => once(labels, element, readLabel);
 
+// buttonValueOf returns the text on an <input> that is a button.
+const buttonValueOf = (element) => (is(element, "input:is([type=submit], [type=button])") ? element.value : "");
+
 function readLabel(element) {
   const parts = withHosts(element).flatMap((e) => {
     const holders = is(e, "input") ? labelsOf(e) : [...labelsOf(e), e];
-    const value = is(e, "input:is([type=submit], [type=button])") ? e.value : "";
-    return [
-      ...holders.map((label) => textOf(label)),
-      value,
-      attributes(e, "aria-label", "placeholder", "title", "label", "alt"),
-    ];
+    const texts = holders.map((holder) => textOf(holder));
+    return [...texts, buttonValueOf(e), attributes(e, "aria-label", "placeholder", "title", "label", "alt")];
   });
-  return plain([...new Set(parts.map((part) => part.trim()))].join(" "));
+  const distinct = new Set(parts.map((part) => part.trim()));
+  return plain([...distinct].join(" "));
 }
 
 // captionOf is a control's label as it is written, for a person to read.
 function captionOf(element) {
-  const value = is(element, "input:is([type=submit], [type=button])") ? element.value : "";
   const own = is(element, "input, select, textarea") ? "" : textOf(element);
+  const labelTexts = labelsOf(element).map((label) => textOf(label));
   const names = ["aria-label", "placeholder", "title", "alt"].map((name) => element.getAttribute(name));
-  const caption = [own, value, ...labelsOf(element).map((label) => textOf(label)), ...names].find((text) =>
-    text?.trim(),
-  );
+  const caption = [own, buttonValueOf(element), ...labelTexts, ...names].find((text) => text?.trim());
   return (caption ?? "").replace(/\s+/g, " ").trim();
 }
 
 // pickByCaption returns the one item that has this caption, or else the one whose caption holds its words.
 function pickByCaption(items, wanted) {
   const words = plain(wanted);
-  const only = (list) => (list.length === 1 ? list[0] : undefined);
-  const exact = items.find(({ caption }) => caption.toLowerCase() === wanted.toLowerCase());
-  return (
-    exact ??
-    only(items.filter(({ caption }) => plain(caption) === words)) ??
-    only(items.filter(({ caption }) => ` ${plain(caption)} `.includes(` ${words} `)))
-  );
+  const isExact = ({ caption }) => caption.toLowerCase() === wanted.toLowerCase();
+  const hasSameWords = ({ caption }) => plain(caption) === words;
+  const holdsWords = ({ caption }) => ` ${plain(caption)} `.includes(` ${words} `);
+  return items.find(isExact) ?? onlyOne(items.filter(hasSameWords)) ?? onlyOne(items.filter(holdsWords));
 }
 
 // namesOf is what the page's author calls an element, which is often English
@@ -197,14 +214,15 @@ function namesOf(element) {
 const withoutHashes = (text) => text.replace(/\b(?!2fa\b)[a-z]*\d+[a-z]\w*/g, "");
 const classesOf = (element) => withoutHashes(plain(attributes(element, "class")));
 
+// markupOf is an element's names and its classes.
+const markupOf = (element) => `${namesOf(element)} ${classesOf(element)}`;
+
 // iconOf is what the picture on a button is called.
-const iconOf = (element) =>
-  plain(
-    [...element.querySelectorAll("svg, use, i, img, span")]
-      .slice(0, 4)
-      .map((e) => attributes(e, "class", "href", "src", "data-icon", "data-testid"))
-      .join(" "),
-  );
+function iconOf(element) {
+  const pictures = [...element.querySelectorAll("svg, use, i, img, span")].slice(0, 4);
+  const names = pictures.map((e) => attributes(e, "class", "href", "src", "data-icon", "data-testid"));
+  return plain(names.join(" "));
+}
 
 // addressOf returns the URL in an attribute, if it leads anywhere.
 function addressOf(element, name) {
@@ -215,21 +233,27 @@ function addressOf(element, name) {
 
 const routeOf = (url) => plain(url.pathname + " " + url.hash.split("?")[0]);
 
+const BUTTON =
+  "button, a, summary, input:is([type=submit], [type=button], [type=image]), " +
+  "[role=button], [role=tab], [role=link], [role=menuitem]";
+
+// A plain element with more children than this is a panel, and no button.
+const MAX_BUTTON_CHILDREN = 3;
+
 // isButton includes the plain elements that pages dress up as buttons.
 function isButton(element) {
-  if (
-    is(
-      element,
-      "button, a, summary, input:is([type=submit], [type=button], [type=image]), [role=button], [role=tab], [role=link], [role=menuitem]",
-    )
-  ) {
-    return !shadowOf(element)?.querySelector("button, a");
-  }
-  if (!is(element, "div, span, li, p, label") || element.control || element.childElementCount > 3) return false;
-  if (element.querySelector("a, button, input") || closest(element, "a, button, [role=button], [role=checkbox]"))
-    return false;
-  const points = (e) => e && getComputedStyle(e).cursor === "pointer";
-  return element.hasAttribute("onclick") || (points(element) && !points(parentOf(element)));
+  if (is(element, BUTTON)) return !shadowOf(element)?.querySelector("button, a");
+  return isDressedAsButton(element);
+}
+
+function isDressedAsButton(element) {
+  if (!is(element, "div, span, li, p, label")) return false;
+  if (element.control || element.childElementCount > MAX_BUTTON_CHILDREN) return false;
+  if (element.querySelector("a, button, input")) return false;
+  if (closest(element, "a, button, [role=button], [role=checkbox]")) return false;
+  if (element.hasAttribute("onclick")) return true;
+  const hasPointer = (e) => e && getComputedStyle(e).cursor === "pointer";
+  return hasPointer(element) && !hasPointer(parentOf(element));
 }
 
 // click goes to the element itself and not to a point on the screen, so that it
@@ -249,8 +273,8 @@ function click(element) {
     clientY: box.top + box.height / 2,
   };
   element.dispatchEvent(new PointerEvent("pointerdown", { ...event, buttons: 1 }));
-  if (element.dispatchEvent(new MouseEvent("mousedown", { ...event, buttons: 1 })))
-    element.focus({ preventScroll: true });
+  const mayFocus = element.dispatchEvent(new MouseEvent("mousedown", { ...event, buttons: 1 }));
+  if (mayFocus) element.focus({ preventScroll: true });
   element.dispatchEvent(new PointerEvent("pointerup", event));
   element.dispatchEvent(new MouseEvent("mouseup", event));
   element.dispatchEvent(new PointerEvent("click", event));

@@ -1,100 +1,21 @@
-// The functions that Go calls. They act on what the last survey found.
+// The functions that Go calls to act on a page. Most act on what the last survey found.
 
-let found = { form: undefined, openers: [], banner: undefined, given: new Map() };
-const typed = new Map(); // field to the text put in it
+// typed maps each field to the text put in it. The box of a code maps to undefined.
+const typed = new Map();
+// heldBack is set when a form was stopped from putting the password in an address.
 let heldBack = false;
 
-// survey reads the page. Its result is the type "view" in view.go.
-function survey(request) {
-  const began = performance.now();
-  return { ...readPage(request), cost: Math.round(performance.now() - began) };
-}
-
-function readPage(request) {
-  const view = { origin: self.origin, url: location.href, parsed: document.readyState !== "loading" };
-  for (const [name, selector] of Object.entries(request.selectors)) {
-    try {
-      if (selector) document.createDocumentFragment().querySelector(selector);
-    } catch {
-      return { ...view, badSelector: name };
-    }
-  }
-  if (!document.body || innerWidth < 10 || innerHeight < 10) return { ...view, blank: true };
-
-  const page = new Page(request);
-  const foreign = !request.origins.includes(self.origin);
-  const candidate = findForm(page, request.passwordSent);
-  const interlude = foreign || window !== top ? undefined : findInterlude(page, candidate, request);
-  // Nothing is ever typed on a page in between, whatever its fields look like.
-  const form = interlude ? undefined : candidate;
-  const signOn = foreign || request.passwordSent || request.userSent ? undefined : findSignOn(page, form, request);
-  const seeksForm = !request.passwordSent || request.codeOwed;
-  const hasForm = form?.score >= SURE && form.step !== "user";
-  const isForeignPage = foreign && window === top;
-  found = {
-    form,
-    interlude,
-    signOn: signOn?.button,
-    given: page.given,
-    openers: foreign || hasForm || !seeksForm ? [] : findOpeners(page, form, request),
-    banner: isForeignPage || request.passwordSent ? undefined : findBannerButton(page, form),
-  };
-  Object.assign(view, {
-    openers: found.openers.map(({ key, url, label, score }) => ({
-      key,
-      url,
-      label,
-      sure: score >= SURE,
-      faint: score < 2,
-      named: says.logIn(plain(label)) || Boolean(request.selectors.open),
-    })),
-    banner: Boolean(found.banner),
-    humanCheck: hasHumanCheck(page, form, foreign && window !== top),
-    blank: !page.buttons.length && !page.fields.length && textOf(document.body).length < 40,
-    logInPage: says.logIn(routeOf(location)),
-    title: document.title,
-    scripted: document.scripts.length > 0,
-    message: errorText(page),
-    logOut: offersLogOut(page),
-    closed: page.buttons.length < 6 && says.closed(plain(textOf(document.body, 400))),
-    hasPassword: page.inputs.some((input) => input.type === "password"),
-    signOn: signOn && { labels: signOn.labels, choice: signOn.choice, listed: signOn.listed },
-    interlude: interlude && { kind: interlude.kind, choice: interlude.choice, labels: interlude.labels },
-  });
-  if (!form) return view;
-
-  const fields = [form.user, form.password].filter((field) => field && isWritable(field));
-  const owner = formOf(fields.at(-1) ?? form.scope);
-  const action = (form.submit && addressOf(form.submit, "formaction")) ?? (owner && addressOf(owner, "action"));
-  return {
-    ...view,
-    step: form.step,
-    sure: form.score >= SURE,
-    likely: form.score >= (view.logInPage ? 2 : 1), // on more evidence than the page's address
-    hasUser: fields.includes(form.user),
-    boxes: form.boxes?.length > 1 ? slotsOf(form).length : form.boxes?.length,
-    action: action?.origin ?? "",
-    filled: fields.every((field) => typed.get(field) === field.value),
-    button: !form.submit ? "" : isDisabled(form.submit) ? "disabled" : "ready",
-    // A form that is still sliding or fading in may not show its button yet.
-    arriving:
-      !form.submit &&
-      lineage(form.password ?? form.user ?? form.boxes[0]).some(
-        (e) => e.getAnimations().length || getComputedStyle(e).opacity === "0",
-      ),
-    mayGrow: form.step === "user" && (form.awaitsPassword || !form.submit),
-    missing: missingFields(page, form),
-    rejected: showsError(page, form),
-    heldBack,
-  };
-}
-
 // Some pages keep an empty field read-only until it has the focus, against autofill.
-const isWritable = (field) => !field.disabled && !(field.readOnly && field.value && !typed.has(field));
+function isWritable(field) {
+  const isSetByPage = field.readOnly && field.value && !typed.has(field);
+  return !field.disabled && !isSetByPage;
+}
+
+const hasFocus = (field) => field.getRootNode().activeElement === field;
 
 function takeFocus(field) {
   field.focus();
-  return field.isConnected && field.getRootNode().activeElement === field;
+  return field.isConnected && hasFocus(field);
 }
 
 // edit changes a field as typing does, unless a listener has taken the focus elsewhere.
@@ -102,21 +23,23 @@ function edit(field, inputType, command, data) {
   const allowed = field.dispatchEvent(
     new InputEvent("beforeinput", { bubbles: true, cancelable: true, composed: true, inputType, data }),
   );
-  if (allowed && field.getRootNode().activeElement === field) document.execCommand(command, false, data);
+  if (allowed && hasFocus(field)) document.execCommand(command, false, data);
 }
 
 // fill types into the user or the password field. The origin is checked and the
 // text goes in within one task, so nothing can navigate in between.
 function fill({ role, text, origins }) {
   const field = found.form?.[role];
-  if (!origins.includes(self.origin) || !field || !takeFocus(field)) return false;
+  if (!origins.includes(self.origin) || !field) return false;
+  if (!takeFocus(field)) return false;
   if (role === "password") holdBackPlainSubmit(field);
   // Frameworks ignore an input event that leaves the value as it was.
   field.select();
   if (field.value) edit(field, "deleteContentBackward", "delete", null);
   edit(field, "insertText", "insertText", text);
   // A page may tidy a user name as it is typed. A password must arrive whole.
-  if (role === "password" ? field.value !== text : !field.value) {
+  const arrived = role === "password" ? field.value === text : Boolean(field.value);
+  if (!arrived) {
     field.value = text;
     field.dispatchEvent(new InputEvent("input", { bubbles: true, composed: true, inputType: "insertText" }));
   }
@@ -132,17 +55,14 @@ function fill({ role, text, origins }) {
 function holdBackPlainSubmit(field) {
   heldBack = false;
   const root = formOf(field)?.getRootNode();
-  (root === document ? window : root)?.addEventListener("submit", onSubmit);
+  const outermost = root === document ? window : root;
+  outermost?.addEventListener("submit", onSubmit);
 }
 
 function onSubmit(event) {
   const method = event.submitter?.getAttribute("formmethod") ?? event.target.getAttribute("method") ?? "get";
-  if (
-    event.defaultPrevented ||
-    method.toLowerCase() !== "get" ||
-    /^javascript:/i.test(attributes(event.target, "action"))
-  )
-    return;
+  if (event.defaultPrevented || method.toLowerCase() !== "get") return;
+  if (/^javascript:/i.test(attributes(event.target, "action"))) return;
   event.preventDefault();
   heldBack = true;
 }
@@ -176,9 +96,11 @@ function focusBox({ index, origins }) {
   const box = slots[index] ?? slots.at(-1);
   if (!origins.includes(self.origin) || !box) return false;
   typed.set(box, undefined);
-  if (index > slots.indexOf(box) && box.getRootNode().activeElement === box) return true;
+  const continuesBox = index > slots.indexOf(box);
+  if (continuesBox && hasFocus(box)) return true;
   // Some rows keep the focus on a box of their own choice.
-  if (!takeFocus(box) && !boxes.includes(box.getRootNode().activeElement)) return false;
+  const focused = takeFocus(box);
+  if (!focused && !boxes.includes(box.getRootNode().activeElement)) return false;
   if (box.value) box.select();
   return true;
 }
@@ -191,19 +113,20 @@ function submit({ byKey }) {
   const field = form?.password ?? form?.user ?? form?.boxes.at(-1);
   if (!field?.isConnected) return "";
   if (form.submit?.isConnected) {
-    if (byKey && is(form.submit, "button, input") && takeFocus(form.submit)) return "enter";
+    const usesKey = byKey && is(form.submit, "button, input");
+    if (usesKey && takeFocus(form.submit)) return "enter";
     click(form.submit);
     return "pressed";
   }
+  if (enterPressesOtherButton(form, field)) return "";
+  return takeFocus(field) ? "enter" : "";
+}
+
+function enterPressesOtherButton(form, field) {
+  const buttons = walk().filter((e) => e.type === "submit" && e.form && e.form === field.form);
   // On the user step even a hidden one is at fault: it would send an empty password.
-  const other = walk().some(
-    (e) =>
-      e.type === "submit" &&
-      e.form &&
-      e.form === field.form &&
-      (form.step === "user" ? form.awaitsPassword : isShown(e)),
-  );
-  return !other && takeFocus(field) ? "enter" : "";
+  if (form.step === "user") return buttons.length > 0 && form.awaitsPassword;
+  return buttons.some((button) => isShown(button));
 }
 
 function follow(key) {
@@ -231,81 +154,41 @@ function coax() {
 
 // links returns the addresses on this origin that nothing rules out as the login page's, the top bar's first.
 function links() {
-  const onTop = (link) => (closest(link, "header, nav") ? 0 : 1);
+  const rankOf = (link) => (closest(link, "header, nav") ? 0 : 1);
   const urls = walk()
     .filter((element) => is(element, "a[href]:not([download])"))
-    .sort((a, b) => onTop(a) - onTop(b))
-    .flatMap((link) => {
-      const url = addressOf(link, "href");
-      const text = url?.origin === self.origin && `${labelOf(link)} ${routeOf(url)}`;
-      return text && !says.signUp(text) && !says.forgot(text) && !says.logOut(text)
-        ? [url.origin + url.pathname + url.search]
-        : [];
-    });
+    .sort((a, b) => rankOf(a) - rankOf(b))
+    .filter(mayLeadToLogIn)
+    .map((link) => withoutFragment(addressOf(link, "href")));
   return [...new Set(urls)];
 }
 
+function mayLeadToLogIn(link) {
+  const url = addressOf(link, "href");
+  if (url?.origin !== self.origin) return false;
+  const text = `${labelOf(link)} ${routeOf(url)}`;
+  return !says.signUp(text) && !says.forgot(text) && !says.logOut(text);
+}
+
+const MAX_FOLDER_PREFIXES = 2;
+
 // folderPrefixes returns how the site begins the names of its own folders: "acme-" if a script is in /acme-static/.
 function folderPrefixes() {
-  const urls = [...document.querySelectorAll("script[src], link[href]")].map(
-    (e) => addressOf(e, "src") ?? addressOf(e, "href"),
-  );
-  const prefixes = urls
+  const prefixes = [...document.querySelectorAll("script[src], link[href]")]
+    .map((e) => addressOf(e, "src") ?? addressOf(e, "href"))
     .filter((url) => url?.origin === self.origin)
     .map((url) => url.pathname.match(/\/([a-z]{2,8}[-_])[a-z]+\//)?.[1]);
-  return [...new Set(prefixes.filter(Boolean))].slice(0, 2);
+  return [...new Set(prefixes.filter(Boolean))].slice(0, MAX_FOLDER_PREFIXES);
 }
 
 function closeBanner() {
   if (!found.banner?.isConnected) return false;
   const label = labelOf(found.banner);
-  (says.manage(label) && !says.decline(label) && !says.save(label) ? unfolded : pressed).add(found.banner);
+  const opensSettings = says.manage(label) && !says.decline(label) && !says.save(label);
+  if (opensSettings) unfolded.add(found.banner);
+  else pressed.add(found.banner);
   click(found.banner);
   return true;
 }
 
 const ownOrigin = () => self.origin;
-
-// mask blacks out the secret fields, and any text in which the page repeats a secret.
-function mask(secrets) {
-  const holdsSecret = (text) => secrets.some((secret) => text.includes(secret));
-  for (const element of walk()) {
-    const secret =
-      is(element, "input, textarea") &&
-      (isPassword(element) || holdsSecret(element.value) || (typed.has(element) && typed.get(element) === undefined));
-    if (secret) {
-      const black = {
-        transition: "none",
-        color: "#000",
-        "-webkit-text-fill-color": "#000",
-        background: "#000",
-        opacity: "1",
-        filter: "brightness(0)",
-      };
-      for (const [name, value] of Object.entries(black)) element.style.setProperty(name, value, "important");
-    }
-    for (const node of childrenOf(element)) {
-      if (node instanceof Text && holdsSecret(node.data))
-        node.data = secrets.reduce((text, s) => text.replaceAll(s, "█████"), node.data);
-    }
-  }
-  return true;
-}
-
-// Go is told of the first change at once, and of a stream of them a few times a second.
-{
-  let resting = false;
-  let missed = false;
-  const report = () => {
-    missed = resting;
-    if (resting) return;
-    resting = true;
-    globalThis.pageChanged?.("");
-    setTimeout(() => {
-      resting = false;
-      if (missed) report();
-    }, 50);
-  };
-  new MutationObserver(report).observe(document, { subtree: true, childList: true, attributes: true });
-  document.addEventListener("readystatechange", () => globalThis.pageChanged?.(""));
-}

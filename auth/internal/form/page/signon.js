@@ -1,81 +1,120 @@
 // Finding the button that leads to a sign-in provider.
 
+// Only this many of a page's buttons are looked at.
+const MAX_SIGN_ON_BUTTONS = 200;
+// A login page with more buttons than this is more than a list of providers.
+const MAX_BARE_PROVIDERS = 6;
+// A word shorter than this does not tell one provider from another.
+const MIN_PROVIDER_WORD = 4;
+
 // targetOf returns where a link or a form's button leads, if the markup says.
-const targetOf = (button) =>
-  addressOf(button, "href") ?? addressOf(button, "formaction") ?? (button.form && addressOf(button.form, "action"));
+function targetOf(button) {
+  const own = addressOf(button, "href") ?? addressOf(button, "formaction");
+  if (own) return own;
+  return button.form && addressOf(button.form, "action");
+}
+
+const isCommonWord = (word) =>
+  word.length < MIN_PROVIDER_WORD || /^(login|logon|sign|signin|auth|accounts?|with|localhost)$/.test(word);
 
 // namesProvider reports whether a button's address or label is that of a listed origin.
 function namesProvider(button, providers) {
   if (providers.includes(targetOf(button)?.origin)) return true;
   const label = labelOf(button);
-  const isCommon = (word) => word.length < 4 || /^(login|logon|sign|signin|auth|accounts?|with|localhost)$/.test(word);
   const parts = providers
     .flatMap((origin) => new URL(origin).hostname.split(".").slice(0, -1))
-    .filter((part) => !isCommon(part));
-  const words = label.split(" ").filter((word) => !isCommon(word));
+    .filter((part) => !isCommonWord(part));
+  const words = label.split(" ").filter((word) => !isCommonWord(word));
   return parts.some((part) => label.replaceAll(" ", "").includes(part) || words.some((word) => part.startsWith(word)));
 }
 
 function leadsToProvider(button, providers) {
   const label = labelOf(button);
   const target = targetOf(button);
-  if (says.noPassword(label) || (says.smallPrint(label) && !says.withOther(label))) return false;
-  if (providers.includes(target?.origin) || (target && says.signOnRoute(routeOf(target)))) return true;
+  const isSmallPrint = says.smallPrint(label) && !says.withOther(label);
+  if (says.noPassword(label) || isSmallPrint) return false;
+  if (providers.includes(target?.origin)) return true;
+  if (target && says.signOnRoute(routeOf(target))) return true;
   // A bare link to a brand's own site is a footer's "follow us".
-  const isElsewhere = target && target.origin !== self.origin && !says.logIn(label) && !says.withOther(label);
-  return offersOtherWay(button) && !isElsewhere;
+  const leavesSite = target && target.origin !== self.origin;
+  const isBareLink = leavesSite && !says.logIn(label) && !says.withOther(label);
+  return !isBareLink && offersOtherWay(button);
 }
 
 // findSignOn returns the providers' buttons, and the one to press if that is clear.
 function findSignOn(page, form, { providers, provider, signedOn }) {
-  const atProvider = providers.includes(self.origin);
   // A provider's own form may stand beside buttons for further providers.
-  if (form && (atProvider || signedOn)) return undefined;
-  const isWayIn = (button) => {
-    const label = labelOf(button);
-    const leadsAway = says.logOut(label) || says.forgot(label) || (says.signUp(label) && !says.logIn(label));
-    const sendsForm = form && button.form && within(button.form, form.scope) && !offersOtherWay(button);
-    return !leadsAway && !sendsForm && button !== form?.submit && label.length <= 80 && !isDisabled(button);
-  };
-  const usable = page.buttons
-    .filter(isWayIn)
-    .map((button) => ({ button, caption: captionOf(button) || namesOf(button) || "a button" }));
-  const same = (a, b) => a.caption === b.caption && targetOf(a.button)?.href === targetOf(b.button)?.href;
-  const buttons = usable.slice(0, 200).filter((item, i) => !usable.slice(0, i).some((other) => same(item, other)));
+  const reachedProvider = providers.includes(self.origin) || signedOn;
+  if (form && reachedProvider) return undefined;
 
-  let ways = buttons.filter(({ button }) => leadsToProvider(button, providers));
-  const isBare = !form && !page.fields.length && !offersLogOut(page);
-  if (
-    !ways.length &&
-    isBare &&
-    says.logIn(`${routeOf(location)} ${plain(document.title)} ${headingsOf(page, document.body)[0]}`)
-  ) {
-    // On a login page with nothing else, the buttons may bear only their providers' names.
-    const rest = buttons.filter(
-      ({ button }) => !says.smallPrint(labelOf(button)) && !closest(button, "header, nav, footer"),
-    );
-    const leadsToForm = rest.some(
-      ({ button }) => says.logIn(labelOf(button)) || says.password(labelOf(button)) || says.user(labelOf(button)),
-    );
-    if (providers.length && !leadsToForm && rest.length <= 6) ways = rest;
-  }
-  const captions = ways.map(({ caption }) => caption);
+  const candidates = signOnCandidates(page, form);
+  let ways = candidates.filter(({ button }) => leadsToProvider(button, providers));
+  if (!ways.length && isBareLogInPage(page, form)) ways = bareProviderButtons(candidates, providers);
   const result = (way, listed) => ({
-    labels: captions,
+    labels: ways.map(({ caption }) => caption),
     button: way?.button,
     choice: way?.caption,
     listed: Boolean(way) && listed,
   });
-  if (provider) return result(pickByCaption(ways, provider) ?? pickByCaption(buttons, provider), true);
-  if (offersLogOut(page) && !says.logIn(routeOf(location))) return undefined; // a member's links to connect accounts
 
-  const only = (list) => (list.length === 1 ? list[0] : undefined);
+  if (provider) return result(pickByCaption(ways, provider) ?? pickByCaption(candidates, provider), true);
+  // On a member's page, such buttons connect further accounts.
+  if (offersLogOut(page) && !says.logIn(routeOf(location))) return undefined;
   // A form that is sent to a listed origin is the reason why that is listed.
-  const owner = form && formOf(form.password ?? form.user ?? form.scope);
-  if (owner && providers.includes(addressOf(owner, "action")?.origin)) return result(undefined, false);
-  const named = only(ways.filter(({ button }) => namesProvider(button, providers)));
+  if (form && isSentToProvider(form, providers)) return result(undefined, false);
+  const named = onlyOne(ways.filter(({ button }) => namesProvider(button, providers)));
   if (named) return result(named, true);
-  const mayBeListed = ({ button }) => !providers.length || [undefined, self.origin].includes(targetOf(button)?.origin);
-  const unbranded = only(ways.filter((way) => mayBeListed(way) && !says.brand(meaningOf(way.button))));
-  return result(form ? unbranded : (only(ways) ?? (providers.length ? unbranded : undefined)), false);
+  return result(guessWay(ways, form, providers), false);
+}
+
+// signOnCandidates returns the buttons that may be a way in, with their captions and without repeats.
+function signOnCandidates(page, form) {
+  const usable = page.buttons
+    .filter((button) => mayBeWayIn(button, form))
+    .map((button) => ({ button, caption: captionOf(button) || namesOf(button) || "a button" }));
+  const same = (a, b) => a.caption === b.caption && targetOf(a.button)?.href === targetOf(b.button)?.href;
+  const isRepeat = (item, i) => usable.slice(0, i).some((earlier) => same(item, earlier));
+  return usable.slice(0, MAX_SIGN_ON_BUTTONS).filter((item, i) => !isRepeat(item, i));
+}
+
+function mayBeWayIn(button, form) {
+  const label = labelOf(button);
+  const onlySignsUp = says.signUp(label) && !says.logIn(label);
+  if (says.logOut(label) || says.forgot(label) || onlySignsUp) return false;
+  if (button === form?.submit) return false;
+  const belongsToForm = form && button.form && within(button.form, form.scope);
+  if (belongsToForm && !offersOtherWay(button)) return false;
+  return label.length <= MAX_LABEL && !isDisabled(button);
+}
+
+// isBareLogInPage reports whether a page calls itself a login page, and has nothing to fill in.
+function isBareLogInPage(page, form) {
+  if (form || page.fields.length || offersLogOut(page)) return false;
+  return says.logIn(`${routeOf(location)} ${plain(document.title)} ${headingsOf(page, document.body)[0]}`);
+}
+
+// On a login page with nothing else, the buttons may bear only their providers' names.
+function bareProviderButtons(candidates, providers) {
+  if (!providers.length) return [];
+  const isMain = ({ button }) => !says.smallPrint(labelOf(button)) && !closest(button, "header, nav, footer");
+  const leadsToForm = ({ button }) => {
+    const label = labelOf(button);
+    return says.logIn(label) || says.password(label) || says.user(label);
+  };
+  const main = candidates.filter(isMain);
+  return main.length > MAX_BARE_PROVIDERS || main.some(leadsToForm) ? [] : main;
+}
+
+function isSentToProvider(form, providers) {
+  const owner = formOf(form.password ?? form.user ?? form.scope);
+  return Boolean(owner) && providers.includes(addressOf(owner, "action")?.origin);
+}
+
+// guessWay picks a way when none is known by name: the only one of a page with
+// no form, or else the only one that is no well-known brand's.
+function guessWay(ways, form, providers) {
+  if (!form && ways.length === 1) return ways[0];
+  if (!form && !providers.length) return undefined;
+  const mayBeListed = (button) => !providers.length || [undefined, self.origin].includes(targetOf(button)?.origin);
+  return onlyOne(ways.filter(({ button }) => mayBeListed(button) && !says.brand(meaningOf(button))));
 }
