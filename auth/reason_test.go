@@ -38,6 +38,7 @@ func TestARefusalIsReadFromThePage(t *testing.T) {
 		"503":               {503, "<h1>Busy</h1>", "503", session.CauseSiteDown, false},
 		"echo":              {200, alert("No\x1b[2J such password: {{typed}}"), `"No [2J such password: [secret]"`, session.CausePasswordRefused, false},
 		"locked":            {200, alert("This account is locked."), "locked", session.CauseAccount, false},
+		"bare text":         {200, `Invalid user name and/or password, try <a href="/">again</a>`, "Invalid user", session.CausePasswordRefused, false},
 		"form token":        {403, alert("Wrong token."), "Wrong token", session.CauseNotSignedIn, false},
 		"stale":             {200, alert("Cookies are blocked."), "Cookies are blocked", session.CauseNotSignedIn, false},
 	}, func(t *testing.T, c refusal) {

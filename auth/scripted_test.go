@@ -183,3 +183,27 @@ func TestAVisitRenewsOnAPageThatWaitsForA401(t *testing.T) {
 		}
 	}
 }
+
+func TestAFormThatWouldPutThePasswordInTheAddressIsHeldBack(t *testing.T) {
+	together(t, map[string]string{"empty": `method=""`, "unknown": `method="put"`}, func(t *testing.T, method string) {
+		// The script takes the form over only after the first submit.
+		page := `<form ` + method + `><input name=username><input name=password type=password><button>Log in</button></form>
+		  <script>document.forms[0].addEventListener("submit", () => setTimeout(() => {
+		    document.forms[0].onsubmit = (event) => {
+		      event.preventDefault();
+		      fetch("/door", { method: "POST", body: event.target.password.value });
+		    };
+		  }));</script>`
+		tr := serveUnknown(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Has("password") {
+				t.Error("the password was put in the address")
+			}
+			if r.Method == http.MethodPost {
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			html(page)(w, r)
+		}))
+		tr.fail(t, session.CausePasswordRefused)
+	})
+}

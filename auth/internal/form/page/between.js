@@ -45,9 +45,6 @@ class Scene {
     const root = dialog ?? document.body;
     const inside = (e) => isContentOf(root, e);
     const isInTopBar = (button) => !dialog && closest(button, "body > header");
-    this.page = page;
-    this.root = root;
-    this.isDialog = Boolean(dialog);
     this.buttons = page.buttons.filter((button) => inside(button) && !isInTopBar(button));
     if (this.buttons.length > MAX_ENTRIES) return;
 

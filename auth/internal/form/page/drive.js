@@ -61,8 +61,10 @@ function holdBackPlainSubmit(field) {
 
 function onSubmit(event) {
   const method = event.submitter?.getAttribute("formmethod") ?? event.target.getAttribute("method") ?? "get";
-  if (event.defaultPrevented || method.toLowerCase() !== "get") return;
-  if (/^javascript:/i.test(attributes(event.target, "action"))) return;
+  const action = event.submitter?.getAttribute("formaction") ?? attributes(event.target, "action");
+  // A browser takes any other method, or an empty one, for GET.
+  const keepsAddressClean = /^(post|dialog)$/i.test(method) || /^javascript:/i.test(action);
+  if (event.defaultPrevented || keepsAddressClean) return;
   event.preventDefault();
   heldBack = true;
 }

@@ -1,5 +1,6 @@
 // Signing out, on a page whose own script does that.
 
+// These are whole labels, spelled as plain() leaves them.
 const SIGN_OUT =
   /^(log ?out|log ?off|sign ?out|abmelden|(se )?deconne\w+|cerrar sesion|sair|esci|выити|ログアウト|退出(登录)?)$/;
 

@@ -20,7 +20,7 @@ function showsError(page, form) {
 // errorText returns what the page says has gone wrong: the text of an alert, or
 // else a sentence that reads like one. It is never cut, since half a secret cannot be masked.
 function errorText(page) {
-  const alerts = messagesOf(page.elements.filter(isAlert));
+  const alerts = messagesOf(page.elements.filter((e) => isAlert(e) && e !== document.body));
   if (alerts.length) return alerts.find((text) => says.wrong(plain(text))) ?? alerts[0];
   if (page.elements.length >= LARGE_PAGE) return "";
   const readsLikeError = (e) => says.wrong(plain(ownTextOf(e).slice(0, MESSAGE_LIMIT)));
@@ -29,7 +29,8 @@ function errorText(page) {
 
 // messagesOf returns the texts of those elements that are notices.
 function messagesOf(elements) {
-  const isNotice = (e) => !is(e, "body, html, label, a, button") && !e.querySelector("input") && isShown(e);
+  // The body counts too, on a page that is nothing but the notice.
+  const isNotice = (e) => !is(e, "html, label, a, button") && !e.querySelector("input") && isShown(e);
   return elements
     .filter(isNotice)
     .map((e) => textOf(e, MESSAGE_LIMIT))

@@ -90,7 +90,8 @@ function mayBeWayIn(button, form) {
 // isBareLogInPage reports whether a page calls itself a login page, and has nothing to fill in.
 function isBareLogInPage(page, form) {
   if (form || page.fields.length || offersLogOut(page)) return false;
-  return says.logIn(`${routeOf(location)} ${plain(document.title)} ${headingsOf(page, document.body)[0]}`);
+  const [heading = ""] = headingsOf(page, document.body);
+  return says.logIn(`${routeOf(location)} ${plain(document.title)} ${heading}`);
 }
 
 // On a login page with nothing else, the buttons may bear only their providers' names.
