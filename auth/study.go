@@ -186,7 +186,8 @@ func (st *study) complete(ctx context.Context, seen sight.Sighting) *site.Recipe
 	if seen.FormURL != nil {
 		r.FormURL = seen.FormURL.String()
 	}
-	r.SignInURL, r.Renewal = old.SignInURL, old.Renewal // They hint at the sign-out, if this study saw neither.
+	// These hint at the sign-out, if this study does not see them.
+	r.SignInURL, r.SignInShared, r.Renewal = old.SignInURL, old.SignInShared, old.Renewal
 	st.v.Limit(traceRequests)
 	trace.Complete(ctx, st.v, seen, r)
 

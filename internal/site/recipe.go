@@ -50,6 +50,8 @@ type Recipe struct {
 	LoginURL string `json:"login_url,omitempty"`
 	// SignInURL is where the password was sent.
 	SignInURL string `json:"sign_in_url,omitempty"`
+	// SignInShared is set where the signed-in page posts its other calls to that address too, as with GraphQL.
+	SignInShared bool `json:"sign_in_shared,omitempty"`
 	// SignOut is the likeliest way to sign out, and OtherSignOuts are tried after it. None has been tried.
 	SignOut       *Request  `json:"sign_out,omitempty"`
 	OtherSignOuts []Request `json:"other_sign_outs,omitempty"`

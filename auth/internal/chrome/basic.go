@@ -14,7 +14,13 @@ import (
 
 // takeBasic moves a header that has password out of what a sighting shows, and reports whether x had one.
 func (h *history) takeBasic(x *exchange, password string) bool {
-	_, sent, ok := (&http.Request{Header: x.Sent}).BasicAuth()
+	request := &http.Request{Header: x.Sent}
+	// A password that is given to XMLHttpRequest.open is in the address, and Chrome makes the header of it.
+	if inAddress, _ := x.URL.User.Password(); inAddress == password {
+		request.SetBasicAuth(x.URL.User.Username(), password)
+		x.URL.User = nil
+	}
+	_, sent, ok := request.BasicAuth()
 	if !ok || sent != password {
 		return false
 	}

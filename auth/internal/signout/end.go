@@ -62,6 +62,10 @@ func End(ctx context.Context, s site.Subject, check Checker, press Presser) (boo
 
 		a, verdict, failure := e.attempt(ctx, next)
 		switch {
+		case a.Status == http.StatusTooManyRequests && !next.known:
+			// Guessing stops, since more of it could keep the next sign-in out too.
+			tries, refusal = nil, failure
+			continue
 		case failure != nil:
 			return false, failure
 		case verdict != stillAlive:

@@ -49,13 +49,16 @@ func Guess(shown []site.Request, c Clues) []site.Request {
 	if login := g.parse(c.Recipe.LoginURL); login != nil {
 		g.opposite(login)
 	}
+	// The commonest name comes first everywhere, since a site may limit the requests beside its sign-in.
 	for _, folder := range g.folders(signIn) {
-		for _, name := range []string{"logout", "signout", "sign_out"} {
-			g.add(site.Request{}, folder.JoinPath(name))
-		}
+		g.add(site.Request{}, folder.JoinPath("logout"))
 	}
 	for _, route := range []string{"api/logout", "auth/logout", "api/auth/logout", "api/auth/signout"} {
 		g.add(site.Request{}, g.home().JoinPath(route))
+	}
+	for _, folder := range g.folders(signIn) {
+		g.add(site.Request{}, folder.JoinPath("signout"))
+		g.add(site.Request{}, folder.JoinPath("sign_out"))
 	}
 	return g.requests[:min(len(g.requests), mostGuesses)]
 }

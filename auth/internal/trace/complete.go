@@ -24,6 +24,9 @@ func Complete(ctx context.Context, v *visit.Visit, seen sight.Sighting, r *site.
 	r.Notes = append(r.Notes, t.originNotes(seen)...)
 	if x, found := t.signIn(); found {
 		r.SignInURL = routeOf(x.URL)
+		r.SignInShared = slices.ContainsFunc(t.memberCalls(), func(call sight.Exchange) bool {
+			return isWrite(call) && succeeded(call) && routeOf(call.URL) == r.SignInURL && call.URL != x.URL
+		})
 	}
 
 	rd := newReader(v, t, seen)

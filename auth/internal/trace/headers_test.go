@@ -164,3 +164,14 @@ func TestAValueFromALandingPageThatCannotBeAskedForAgain(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestASignInAddressThatTakesOtherCallsIsShared(t *testing.T) {
+	for later, want := range map[string]bool{"POST /admin-api {}": true, "POST /notes {}": false, "GET /admin-api": false} {
+		s := newScene(t, nil)
+		s.signIn("POST /admin-api", "{}")
+		s.call(later, "{}")
+		if got := s.learn(t).SignInShared; got != want {
+			t.Errorf("after %s, it is shared: %t", later, got)
+		}
+	}
+}

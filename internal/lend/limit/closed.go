@@ -37,7 +37,7 @@ func NewClosed(s *site.Site, recipe *site.Recipe) *Closed {
 	for _, u := range []*url.URL{s.LoginURL, c.parse(recipe.LoginURL)} {
 		c.addRoute(u, http.MethodGet, signsIn)
 	}
-	c.addRoute(c.parse(recipe.SignInURL), http.MethodPost, signsIn)
+	c.addSignIn(c.parse(recipe.SignInURL))
 	c.addRoute(s.LogoutURL, http.MethodGet, signsOut)
 	for _, request := range recipe.SignOuts() {
 		c.addRequest(request, signsOut)
@@ -94,6 +94,18 @@ func (c *Closed) addRequest(r site.Request, does purpose) {
 	if byBody.takeFields(textFields(r.Body)) {
 		c.routes = append(c.routes, byBody)
 	}
+}
+
+func (c *Closed) addSignIn(u *url.URL) {
+	if u == nil || !c.site.Covers(u) {
+		return
+	}
+	rt := newRoute(u, http.MethodPost, signsIn, c.site.URL)
+	// A route that is closed to reads too is named for signing in, and stays closed as a whole.
+	if c.recipe.SignInShared && rt.writesOnly {
+		rt.shared = true
+	}
+	c.routes = append(c.routes, rt)
 }
 
 func (c *Closed) addRoute(u *url.URL, method string, does purpose) {

@@ -98,6 +98,11 @@ func TestLearnedRoutesAreClosedAndTheAppIsNot(t *testing.T) {
 			[]string{`POST /graphql {"query":"mutation X {\n  bye: logout }"}`,
 				`POST /graphql {"variables":{"password":"x"}}`},
 		},
+		"one address for every call": {
+			site.Recipe{SignInURL: "/admin-api", SignInShared: true},
+			[]string{`POST /admin-api {"query":"mutation{createZone{id}}"}`},
+			[]string{`POST /admin-api {"query":"mutation{logout{success}}"}`, `POST /admin-api {"password":"x"}`},
+		},
 		"a renewal that its body names": {
 			site.Recipe{Renewal: &site.Request{Method: "POST", URL: "/api",
 				Body: `{"query":"mutation { renewSession }"}`}},

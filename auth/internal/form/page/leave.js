@@ -53,7 +53,8 @@ function confirmsSignOut(button) {
 }
 
 function opensAccountMenu(button) {
-  if (!is(button, "[aria-haspopup]:not([aria-haspopup=false])")) return false;
   const names = `${labelOf(button)} ${markupOf(button)} ${iconOf(button)}`;
-  return /user|avatar|account|profile/.test(names) && isShown(button);
+  const hasPopup = is(button, "[aria-haspopup]:not([aria-haspopup=false])");
+  const name = hasPopup ? /user|avatar|account|profile/ : /(user|avatar|account|profile) ?(menu|dropdown)/;
+  return name.test(names) && !button.form && isShown(button);
 }
