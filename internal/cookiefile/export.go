@@ -57,12 +57,15 @@ func checkCarried(format string, s *session.Session) error {
 		return nil
 	}
 	area := s.Carriers[0].Area
+	hasHTTPOnly := slices.ContainsFunc(s.Jar.Cookies(), func(c session.Cookie) bool { return c.HTTPOnly })
 	switch {
 	case area == session.AreaPassword:
 		return session.Errorf(session.ErrNotFound, "the site takes the password with every request, and that is never exported").
 			WithHint(`use "signedin fetch" or "signedin exec"`)
 	case area == session.AreaCookie, format == formatJSON:
 	case area == session.AreaLocal && format == formatPlaywright:
+	case area == session.AreaMemory && format == formatPlaywright && hasHTTPOnly:
+		// Playwright runs the page, which trades its refresh cookie for a new token.
 	default:
 		return session.Errorf(session.ErrNotFound, "the session is a token that the %s format has no place for", format).
 			WithHint(`use the json format, "signedin token" or "signedin exec"`)

@@ -139,3 +139,18 @@ func TestNoExportLeavesTheTokenOut(t *testing.T) {
 		}
 	}
 }
+
+func TestARefreshCookieIsEnoughForPlaywrightAlone(t *testing.T) {
+	u := &url.URL{Scheme: "https", Host: "app.test"}
+	s := &session.Session{
+		URL:      u,
+		Jar:      session.NewJar(session.Cookie{Name: "refresh", Value: "r1", Domain: u.Host, HostOnly: true, Path: "/", HTTPOnly: true}),
+		Carriers: []session.Place{{Area: session.AreaMemory, Name: "Authorization"}},
+	}
+	if out, err := Export(formatPlaywright, s, time.Now()); err != nil || !bytes.Contains(out, []byte(`"r1"`)) {
+		t.Errorf("playwright gave %s, %v; want the refresh cookie", out, err)
+	}
+	if out, err := Export(formatNetscape, s, time.Now()); err == nil {
+		t.Errorf("netscape gave %s, with which curl is a stranger", out)
+	}
+}
