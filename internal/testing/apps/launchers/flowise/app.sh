@@ -10,7 +10,9 @@ install_app() {
 		npm rebuild --prefix "$INSTALL" --loglevel=error --build-from-source --nodedir="$INSTALL/env" sqlite3 >/dev/null
 }
 
-start_flowise() { DISABLE_FLOWISE_TELEMETRY=true LOG_PATH=$DIR/logs NODE_COMPILE_CACHE=$SHARED/compiled exec flowise start; }
+start_flowise() {
+	DISABLE_FLOWISE_TELEMETRY=true LOG_PATH=$DIR/logs NODE_COMPILE_CACHE=$SHARED/compiled exec flowise start
+}
 
 set_up() {
 	HOST=127.0.0.3 PORT=23000 start_flowise &

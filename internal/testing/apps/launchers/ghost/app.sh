@@ -34,7 +34,8 @@ set_up() {
 	ORIGIN=http://127.0.0.3:22368 ADDRESS=127.0.0.3 PORT=22368 start_ghost &
 	await curl -f "$setup"
 	curl -fsS -o /dev/null "$setup" --json \
-		"{\"setup\": [{\"name\": \"Ada Lovelace\", \"email\": \"ada@example.com\", \"password\": \"$PASSWORD\", \"blogTitle\": \"Notes\"}]}"
+		"{\"setup\": [{\"name\": \"Ada Lovelace\", \"email\": \"ada@example.com\",
+		\"password\": \"$PASSWORD\", \"blogTitle\": \"Notes\"}]}"
 }
 
 serve() { start_ghost; }
