@@ -87,7 +87,7 @@ func (b *Browser) start(ctx context.Context, seed site.Subject, window bool) (*c
 	if err != nil {
 		return nil, startFailure(ctx, options, err)
 	}
-	if err := c.Seed(ctx, seed.Kept(seed.Site)); err != nil {
+	if err := c.Seed(ctx, seed.ForBrowser()); err != nil {
 		b.close(c)
 		return nil, site.Failf(session.CauseBrowser, "the browser stopped while it was given its cookies and storage")
 	}

@@ -27,7 +27,7 @@ func (c Credential) Equal(other Credential) bool {
 
 // Kept returns the part of c that may be stored for s.
 func (c Credential) Kept(s *Site) Credential {
-	c.Jar, c.Storage = c.Jar.Filter(s.Keeps), c.Storage.Filter(s.KeepsItem).Limited()
+	c.Jar, c.Storage = c.Jar.Filter(s.Keeps), withoutNamedPasswords(c.Storage.Filter(s.KeepsItem).Limited())
 	return c
 }
 

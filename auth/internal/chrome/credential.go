@@ -27,7 +27,7 @@ func (c *Chrome) Credential(ctx context.Context) (site.Credential, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	held := site.Credential{Jar: jar, Storage: c.storage.items(), UserAgent: c.userAgent}
-	return c.history.withoutPassword(held).Kept(c.options.Site), nil
+	return c.history.withoutPassword(held, c.options.Site.User).Kept(c.options.Site), nil
 }
 
 // Seed gives a browser that has shown no page yet its cookies and web storage.

@@ -33,8 +33,9 @@ type exchange struct {
 	sight.Exchange
 	id      network.RequestID
 	process *process
-	basic   string        // its Authorization header, if the page put the password in that
 	reading chan struct{} // nil until the body is asked for, and closed when that is over
+
+	withPassword map[string]string // the headers that the page put the password in, which Sent lacks
 }
 
 // cookieLines are the Set-Cookie lines of one answer.
@@ -89,7 +90,7 @@ func (c *Chrome) onHistoryEvent(p *process, event any) {
 		h.begin(p, e, c.isTop(e.FrameID))
 	case *network.EventResponseReceived:
 		h.answer(e.RequestID, e.Response)
-		c.keepBasic(h.latest[e.RequestID])
+		c.keepPassword(h.latest[e.RequestID])
 	case *network.EventResponseReceivedExtraInfo:
 		h.noteCookies(e)
 	case *network.EventLoadingFinished:

@@ -48,9 +48,9 @@ const (
 func (c *Chrome) seedBasicAuth(storage session.Storage) {
 	c.OnBasicAuth(func(origin string) (user, password string, ok bool) {
 		place := session.Place{Area: session.AreaPassword, Name: basicHeader, Origin: origin}
-		header := place.Find(session.Jar{}, storage)
-		pair, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(header, basicPrefix))
-		if err != nil {
+		encoded, isBasic := strings.CutPrefix(place.Find(session.Jar{}, storage), basicPrefix)
+		pair, err := base64.StdEncoding.DecodeString(encoded)
+		if !isBasic || err != nil {
 			return "", "", false
 		}
 		return strings.Cut(string(pair), ":")

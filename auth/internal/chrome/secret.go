@@ -36,8 +36,8 @@ func (c *Chrome) ExpectSecret(secret string) {
 // markSecrets looks for the expected secrets in a new request.
 func (h *history) markSecrets(x *exchange) {
 	for _, secret := range h.secrets {
-		// Of the calls that have it as HTTP Basic, only the first signs in.
-		signsIn := h.takeBasic(x, secret.text) && !secret.seen
+		// Of the calls that have it in a header, only the first signs in.
+		signsIn := h.takePassword(x, secret.text) && !secret.seen
 		if signsIn || carries(x.Exchange, secret.text) {
 			secret.seen = true
 			x.HoldsSecret = true
