@@ -113,8 +113,13 @@ function liesUnderAnotherForm(page, field, scope) {
 // rateOtherFields counts further fields against a form, and a second password most of all.
 function rateOtherFields(others) {
   const passwords = others.filter(isPassword);
-  const unexpected = others.filter((field) => !says.tenant(meaningOf(field)));
-  return -8 * passwords.length - 2 * unexpected.length;
+  return -8 * passwords.length - 2 * others.filter(isUnexpected).length;
+}
+
+// isUnexpected reports whether a field asks for something that a sign-in does not.
+function isUnexpected(field) {
+  const onlyShows = field.disabled || (field.readOnly && field.value !== "");
+  return !onlyShows && !says.tenant(meaningOf(field));
 }
 
 // rateLinksAndBoxes counts "forgot password" and "remember me" for a form, and terms of use against it.
@@ -153,7 +158,6 @@ function userForm(page, user) {
 
 // asksForMore reports whether a form wants anything but a user name and a tenant.
 function asksForMore({ scope, others }) {
-  const isUnexpected = (field) => !says.tenant(meaningOf(field)) && !field.disabled;
   return others.some(isUnexpected) || Boolean(scope.querySelector("textarea"));
 }
 

@@ -72,9 +72,17 @@ function onSubmit(event) {
 // prepare ticks "remember me", and fills in the fields that the site file has values for.
 function prepare() {
   const box = found.form?.tick;
-  if (box && !isTicked(box) && !isDisabled(box)) click(box);
+  if (box && !isTicked(box) && !isDisabled(box)) tickIfHarmless(box, found.form);
   fillGiven(found.given);
   return true;
+}
+
+// A box that puts the form's fields away picks another way in, whatever its label says.
+function tickIfHarmless(box, form) {
+  const usable = () => [form.user, form.password].filter((field) => field && !field.disabled && isShown(field)).length;
+  const before = usable();
+  click(box);
+  if (usable() < before && isTicked(box)) click(box);
 }
 
 function pressSignOn() {

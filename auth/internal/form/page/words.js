@@ -133,7 +133,7 @@ const says = {
   `),
   otherChoice: words(`
     terms, agree*, accept*, privacy, consent, marketing, offers, news, public, shared, don't remember, do not remember,
-    agb, öffentlich*, conditions, términos, termos, соглас, чужой, 同意
+    anonym*, guest, gast, invité, agb, öffentlich*, conditions, términos, termos, соглас, чужой, 同意
   `),
 
   code: words(`
@@ -170,7 +170,8 @@ const says = {
   `),
 
   tenant: words(`
-    tenant, organization, organisation, company, workspace, realm, subdomain, mandant, firma, empresa, société
+    tenant, organization, organisation, company, workspace, realm, subdomain, database, mandant, firma, empresa,
+    société
   `),
   optional: words(`optional*, facultatif, opcional`),
   brand: words(`
