@@ -21,6 +21,7 @@ import (
 	"github.com/signedin/signedin/internal/api"
 	"github.com/signedin/signedin/internal/lend/limit"
 	"github.com/signedin/signedin/internal/socket"
+	"github.com/signedin/signedin/session"
 )
 
 func execCommand() *cobra.Command {
@@ -31,8 +32,9 @@ func execCommand() *cobra.Command {
 		Short: "Run a command with the session in reach",
 		Long: `Run a command with two more variables in its environment, both good only while it
 runs. SIGNEDIN_URL is a loopback base URL that stays signed in. SIGNEDIN_COOKIE_FILE
-is a private cookies.txt of the session as it was at the start; with --read-only or
---path there is none. Signals and the exit status pass through.`,
+is a private cookies.txt of the session as it was at the start; there is none with
+--read-only or --path, or if the session is not a cookie. Signals and the exit status
+pass through.`,
 		Example: `  signedin exec notes -- sh -c 'curl "$SIGNEDIN_URL/api/me"'
   signedin exec notes --read-only --path /api/notes -- ./report`,
 		Args: takes(2, math.MaxInt), ValidArgsFunction: completeSite,
@@ -52,13 +54,7 @@ is a private cookies.txt of the session as it was at the start; with --read-only
 const cookieFileVariable = "SIGNEDIN_COOKIE_FILE"
 
 func execWith(ctx context.Context, l loan, limits limit.Limits, name string, command []string) error {
-	// A command that held the cookies could go around any limit.
-	lendsCookies := limits.IsZero()
-	route := "/ready"
-	if lendsCookies {
-		route, l.format = "/session", "netscape"
-	}
-	cookies, err := l.get(ctx, name, http.MethodGet, route, nil)
+	cookies, err := cookiesToLend(ctx, l, limits, name)
 	if err != nil {
 		return err
 	}
@@ -70,7 +66,7 @@ func execWith(ctx context.Context, l loan, limits limit.Limits, name string, com
 	}
 	isInherited := func(setting string) bool { return strings.HasPrefix(setting, cookieFileVariable+"=") }
 	env := append(slices.DeleteFunc(os.Environ(), isInherited), "SIGNEDIN_URL="+base)
-	if lendsCookies {
+	if cookies != nil {
 		file, err := writeCookieFile(cookies)
 		if err != nil {
 			return err
@@ -79,6 +75,21 @@ func execWith(ctx context.Context, l loan, limits limit.Limits, name string, com
 		env = append(env, cookieFileVariable+"="+file)
 	}
 	return runCommand(command, env, signals)
+}
+
+// cookiesToLend waits for the session, and returns its cookies.txt, or nil if the command gets none.
+func cookiesToLend(ctx context.Context, l loan, limits limit.Limits, name string) ([]byte, error) {
+	// A command that held the cookies could go around any limit.
+	if limits.IsZero() {
+		export := l
+		export.format = "netscape"
+		cookies, err := export.get(ctx, name, http.MethodGet, "/session", nil)
+		if !errors.Is(err, session.ErrNotFound) { // which it is where the session is no cookie
+			return cookies, err
+		}
+	}
+	_, err := l.get(ctx, name, http.MethodGet, "/ready", nil)
+	return nil, err
 }
 
 // catchSignals keeps a signal from ending this process before it has cleaned up.

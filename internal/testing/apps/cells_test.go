@@ -3,6 +3,7 @@
 package apps_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -44,6 +45,22 @@ func (tr *trial) recovers() error {
 	err := tr.afterRevoking(tr.read)
 	if !tr.app.BasicAuth && !tr.hasEnded(old) {
 		tr.t.Fatal("the launcher's revocation did not end the session")
+	}
+	if err != nil {
+		return err
+	}
+	return tr.readByExec()
+}
+
+// readByExec reads as a script does that has only a base URL.
+func (tr *trial) readByExec() error {
+	args := []string{"exec", siteName, "--", "sh", "-c", `route=$1; shift; curl -gsS "$SIGNEDIN_URL$route" "$@"`, "sh", tr.app.Private}
+	if body := tr.app.PrivateBody; body != "" {
+		args = append(args, "--json", body)
+	}
+	body, err := tr.user.run(context.Background(), args...)
+	if err == nil && !strings.Contains(body, tr.app.MemberText) {
+		return fmt.Errorf("exec's URL gave a stranger's answer: %s", excerpt(body))
 	}
 	return err
 }
