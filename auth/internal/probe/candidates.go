@@ -167,8 +167,7 @@ func plainHeaders(s site.Subject, x sight.Exchange) map[string]string {
 		hasName := func(h session.Header) bool { return strings.EqualFold(h.Name, name) }
 		isTraced := slices.ContainsFunc(s.Headers(), hasName)
 		isPlain := slices.Contains([]string{"true", "1", "XMLHttpRequest"}, values[0])
-		choosesForm := isPlain || strings.EqualFold(name, "Accept")
-		if choosesForm && !isTraced {
+		if isPlain && !isTraced || strings.EqualFold(name, "Accept") {
 			header[http.CanonicalHeaderKey(name)] = values[0]
 		}
 	}

@@ -29,6 +29,7 @@ func Headers(s *site.Site, seen sight.Sighting) (headers []session.Header, memor
 			items = append(items, item)
 		}
 	}
+	headers = append(headers, t.accepted()...)
 	for _, item := range seen.Credential.Storage.Items() {
 		sameHeader := func(h session.Header) bool { return isHeader(h, item.Origin, item.Key) }
 		if isWholeHeader(item.Area) && s.OwnsItem(item) && !slices.ContainsFunc(headers, sameHeader) {

@@ -23,6 +23,11 @@ func TestAHeaderIsTracedToItsSource(t *testing.T) {
 			s.store(session.AreaSession, "t", secret)
 			bearer(s)
 		}},
+		"an API that is asked for JSON": {"Accept: fixed(application/json, */*;q=0.8) under [/api/]", func(s *scene) {
+			s.call("GET /api/me", "{}", "Accept", "application/json, text/plain, */*")
+			s.call("GET /notes/1", "{}", "Accept", "application/json")
+			s.call("GET /rest/me", "{}", "Accept", "*/*")
+		}},
 		"JSON in JSON": {"Authorization: Bearer local(state/auth/token)", func(s *scene) {
 			s.store(session.AreaLocal, "state", `{"auth":"{\"token\":\"`+secret+`\"}"}`)
 			bearer(s)

@@ -132,10 +132,9 @@ func (t *tracer) markers(u usage) []session.Header {
 	writes.WritesOnly = true
 	written := t.prefixes(slices.DeleteFunc(slices.Clone(u.calls), isRead))
 	for _, prefix := range t.prefixes(u.calls) {
-		isAPI := slices.ContainsFunc(strings.Split(prefix, "/"), isAPISegment) || u.origin != session.Origin(t.site.URL)
 		switch {
 		case !t.alwaysSent(u, prefix):
-		case isAPI || isCredentialName(u.name):
+		case t.isAPI(u.origin, prefix) || isCredentialName(u.name):
 			h.Under = append(h.Under, prefix)
 		case page.Mentions(u.name, "request") && slices.Contains(written, prefix):
 			writes.Under = append(writes.Under, prefix)
@@ -153,19 +152,27 @@ func variesBy(x sight.Exchange, name string) bool {
 	return page.Mentions(strings.Join(x.Header.Values("Vary"), ","), page.Letters(name))
 }
 
-// alwaysSent reports whether every request under prefix had u's header, and none was answered with HTML.
-func (t *tracer) alwaysSent(u usage, prefix string) bool {
-	for _, x := range t.exchanges {
-		if session.Origin(x.URL) != u.origin || !strings.HasPrefix(x.URL.RequestURI(), prefix) {
-			continue
-		}
+func (t *tracer) isAPI(origin, prefix string) bool {
+	return slices.ContainsFunc(strings.Split(prefix, "/"), isAPISegment) || origin != session.Origin(t.site.URL)
+}
+
+func isUnder(x sight.Exchange, origin, prefix string) bool {
+	return session.Origin(x.URL) == origin && strings.HasPrefix(x.URL.RequestURI(), prefix)
+}
+
+// servesPages reports whether HTML has come from under prefix, or may: a route in a query shares its path with pages.
+func (t *tracer) servesPages(origin, prefix string) bool {
+	isPage := func(x sight.Exchange) bool {
 		servesHTML := succeeded(x) && isHTML(x.Header)
-		if x.Document || servesHTML {
-			return false
-		}
-		if x.Sent.Get(u.name) == "" && !x.BeforeSecret && !x.HoldsSecret {
-			return false
-		}
+		return isUnder(x, origin, prefix) && (x.Document || servesHTML)
 	}
-	return !strings.Contains(prefix, "?")
+	return strings.Contains(prefix, "?") || slices.ContainsFunc(t.exchanges, isPage)
+}
+
+// alwaysSent reports whether every request under prefix had u's header, and none was for a page.
+func (t *tracer) alwaysSent(u usage, prefix string) bool {
+	lacksIt := func(x sight.Exchange) bool {
+		return isUnder(x, u.origin, prefix) && x.Sent.Get(u.name) == "" && !x.BeforeSecret && !x.HoldsSecret
+	}
+	return !t.servesPages(u.origin, prefix) && !slices.ContainsFunc(t.exchanges, lacksIt)
 }

@@ -65,7 +65,8 @@ func (l *Limited) cleanRequest(out *http.Request) {
 			return strings.EqualFold(strings.ReplaceAll(h.Name, "_", "-"), usual) && transport.Belongs(h, out)
 		}
 		isRangeInDisguise := usual == "Request-Range" || usual == "X-Range"
-		if steers(usual) || isRangeInDisguise || slices.ContainsFunc(l.session.Headers, isSessions) {
+		isReserved := name != "Accept" && slices.ContainsFunc(l.session.Headers, isSessions)
+		if steers(usual) || isRangeInDisguise || isReserved {
 			delete(out.Header, name)
 		}
 	}

@@ -90,7 +90,9 @@ func IsWrite(req *http.Request) bool {
 
 // wants reports whether h belongs on req, and the caller has not set it.
 func wants(h session.Header, req *http.Request) bool {
-	return req.Header.Get(h.Name) == "" && Belongs(h, req)
+	own := req.Header.Get(h.Name)
+	isUnset := own == "" || h.Name == "Accept" && own == "*/*" // most clients send that unasked
+	return isUnset && Belongs(h, req)
 }
 
 // Belongs reports whether the site's page would put h on req.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/signedin/signedin/internal/testing/rig"
+	"github.com/signedin/signedin/internal/testing/testsite"
 )
 
 func TestABearerTokenIsLentRenewedAndEnded(t *testing.T) {
@@ -93,6 +94,22 @@ func TestEachOriginGetsItsOwnCookiesAndHeaders(t *testing.T) {
 	rig.Equal(t, "a caller's own header", d.OK("fetch", "notes", app.api+"/echo", "-H", "Authorization: Own"),
 		"authorization=Own"+rest)
 	rig.Contains(t, d.OK("export", "notes", "--format", "playwright"), `"http://localhost"`)
+}
+
+func TestAnAPIIsAskedForJSONUnlessTheCallerAsksForSomethingElse(t *testing.T) {
+	t.Parallel()
+	testsite.Need(t, "curl")
+	_, d := startTokenApp(t, tokenOptions{stored: true})
+	rig.Equal(t, "a cookie file for a token", d.OK("exec", "notes", "--", "sh", "-c", `echo "$SIGNEDIN_COOKIE_FILE"`), "")
+	for _, c := range []struct{ path, own, want string }{
+		{"/api/accepted", "*/*", "application/json, */*;q=0.8"},
+		{"/api/accepted", "text/csv", "text/csv"},
+		{"/accepted", "*/*", "*/*"},
+	} {
+		rig.Equal(t, "by fetch", d.OK("fetch", "notes", c.path, "-H", "Accept: "+c.own), c.want)
+		curl := `curl -s -H "Accept: ` + c.own + `" "$SIGNEDIN_URL` + c.path + `"`
+		rig.Equal(t, "by a limited caller", d.OK("exec", "notes", "--", "sh", "-c", curl), c.want)
+	}
 }
 
 func TestAnUnlistedOriginIsNamedAndNotAdded(t *testing.T) {

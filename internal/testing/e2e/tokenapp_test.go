@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -113,6 +114,8 @@ func (app *tokenApp) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/echo":
 		fmt.Fprintf(w, "authorization=%s cookie=%s origin=%s",
 			r.Header.Get("Authorization"), r.Header.Get("Cookie"), r.Header.Get("Origin"))
+	case path.Base(r.URL.Path) == "accepted":
+		fmt.Fprint(w, r.Header.Get("Accept"))
 	case isAPI && strings.HasPrefix(r.URL.Path, "/auth/") && r.Method == http.MethodPost:
 		app.serveAuth(w, r)
 	case isAPI && strings.HasPrefix(r.URL.Path, "/api/"):
