@@ -41,7 +41,12 @@ func (b *Browser) SignOut(ctx context.Context, s site.Subject) (bool, error) {
 	}
 	// The sign-out carries a remember-me cookie, so that the site can end that too, but is judged on what was lent.
 	checkLent := func(ctx context.Context, c site.Credential) site.Check {
-		return b.Check(ctx, s.Holding(c).WithoutSpares(), false)
+		lent := s.Holding(c).WithoutSpares()
+		if check := b.Check(ctx, lent, false); check.Failure == nil {
+			return check
+		}
+		// One who has signed out may get another answer than the stranger that the recipe knows.
+		return b.Check(ctx, lent, true)
 	}
 	return signout.End(ctx, s, checkLent, b.presser(s))
 }

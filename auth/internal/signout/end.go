@@ -171,7 +171,12 @@ func (e *ending) sequels(t try, a visit.Answer) []try {
 	}
 	var tries []try
 	for _, o := range offersIn(e.Site, a.URL, page.Parse(a.Body)) {
-		tries = append(tries, try{Request: o.request(e.tokens), known: t.known})
+		// A control that leads back to this address, such as a choice of language, is named like a sign-out
+		// whatever it does. And an app may answer a wrong guess with its usual page, forms and all.
+		isConfirmation := o.saysSo || t.known && o.fields != nil
+		if o.url.Path != a.URL.Path || isConfirmation {
+			tries = append(tries, try{Request: o.request(e.tokens), known: t.known})
+		}
 	}
 	return tries
 }

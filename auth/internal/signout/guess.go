@@ -164,7 +164,9 @@ func (g *guesser) spelled(signIn *url.URL) {
 	}
 	for _, route := range routes {
 		if signIn != nil {
-			g.add(site.Request{}, at(signIn, baseFor(route, signIn.Path)).JoinPath(route))
+			for _, base := range basesFor(route, signIn.Path) {
+				g.add(site.Request{}, at(signIn, base).JoinPath(route))
+			}
 		}
 		base := g.home()
 		if strings.HasPrefix(route, "/") {
@@ -184,13 +186,18 @@ func isRoute(literal string) bool {
 	return isPlain && !isFile && isNamedByPath(u) && !page.Mentions(literal, tooMuchWords) && !page.LooksRandom(literal)
 }
 
-// baseFor returns the part of the sign-in's path that a script leaves out of route.
-func baseFor(route, signIn string) string {
-	first, _, _ := strings.Cut(strings.TrimPrefix(route, "/"), "/")
+// basesFor returns the parts of the sign-in's path that a script may leave out of route.
+func basesFor(route, signIn string) []string {
+	first, rest, _ := strings.Cut(strings.TrimPrefix(route, "/"), "/")
 	if base, _, found := strings.Cut(signIn, "/"+first+"/"); found {
-		return base + "/"
+		return []string{base + "/"}
 	}
-	return path.Dir(strings.TrimSuffix(signIn, "/"))
+	folder := path.Dir(strings.TrimSuffix(signIn, "/"))
+	if rest == "" {
+		return []string{folder}
+	}
+	// The route's own folder may stand beside the sign-in's, as "/v1/account" does beside "/v1/auth".
+	return []string{path.Dir(folder), folder}
 }
 
 // folders returns where the site keeps its routes for signing in, and then the app's own.

@@ -25,6 +25,7 @@ type offer struct {
 	url    *url.URL
 	fields url.Values // of its form; nil if it has none
 	signs  int        // how sure that is
+	saysSo bool       // its label speaks of signing out, or says yes
 }
 
 // Shown reports whether the page at u shows a way to sign out, and returns those
@@ -72,6 +73,7 @@ func offersIn(s *site.Site, u *url.URL, doc *page.Document) []offer {
 			o.signs++
 		}
 		saysYes := c.Form != nil && page.IsOneOf(label, "yes ok confirm continue")
+		o.saysSo = saysYes || page.Mentions(label, labelWords)
 		confirms := saysYes && IsNamed(u) && o.url.Path == u.Path
 		namedByField := len(namingQuery(&url.URL{RawQuery: o.fields.Encode()})) > 0
 		if IsNamed(o.url) || confirms || namedByField {
@@ -137,6 +139,9 @@ func offerOf(c *page.Control, u *url.URL, doc *page.Document) offer {
 // request is what a browser would send. tokens go with a write that has no form.
 func (o offer) request(tokens url.Values) visit.Request {
 	r := visit.Request{Method: o.method, URL: o.url, Header: http.Header{"Accept": {"text/html, */*;q=0.8"}}}
+	if o.signs == 0 && IsNamed(o.url) {
+		r.Header.Set("Accept", "*/*") // No page showed it, so it may be an API's, and get what the page asks of that.
+	}
 	switch {
 	case o.method == http.MethodGet && len(o.fields) > 0:
 		withFields := *o.url

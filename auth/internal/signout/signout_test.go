@@ -119,8 +119,11 @@ func TestEachWayToSignOutIsFound(t *testing.T) {
 		"a revocation":           {signIn: "/auth/token", ends: "POST /auth/revoke token=1"},
 		"a session's deletion":   {signIn: "/api/session", ends: "DELETE /api/session"},
 		"a script's route":       {signIn: "/v1/me/in", script: "`${a}/me/x/logout`", ends: "POST /v1/me/x/logout"},
-		"the site file's":        {page: `<a href="/logout">`, logoutURL: "/end", ends: "GET /end"},
-		"a cookie that rotates":  {rotates: true, ends: "GET /signout"},
+		"a script's route beside the sign-in's folder": {
+			signIn: "/v1/auth/login", script: `post("/account/logout")`, ends: "POST /v1/account/logout",
+		},
+		"the site file's":       {page: `<a href="/logout">`, logoutURL: "/end", ends: "GET /end"},
+		"a cookie that rotates": {rotates: true, ends: "GET /signout"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := a.end(t); got != "true <nil>" || a.sid != "ended" {
@@ -160,6 +163,15 @@ func TestNothingElseIsPressed(t *testing.T) {
 		if strings.Contains(route, "danger") || strings.HasPrefix(route, "POST /posted") || route == "POST /" {
 			t.Errorf("it made %s", route)
 		}
+	}
+}
+
+func TestTheUsualPageAtAGuessedAddressIsLeftAlone(t *testing.T) {
+	a := &app{confirmation: `<a href="?lang=danger">Français</a>
+		<form method=post action="?danger"><input type=hidden name=do value=archive><button>Archive</button></form>`}
+	a.end(t)
+	if !slices.Contains(a.arrived, "GET /logout") || strings.Contains(fmt.Sprint(a.arrived), "danger") {
+		t.Errorf("it made %q", a.arrived)
 	}
 }
 
