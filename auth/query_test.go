@@ -69,6 +69,10 @@ func TestLearnsFromAQueryWhereNoGetTells(t *testing.T) {
 			"/graphql", `{"query":"{ notes { id } }"}`,
 			`{"data":{"notes":[]}}`, shows(`{"data":null,"errors":[{"message":"no"}]}`),
 		},
+		"a page that names itself": {
+			"/rpc", `{"method":"user.get_preferences","params":[{"client":"3f2b8c1e-7a44-4d09-b6e5-91c0d2a7f5e3"}]}`,
+			`{"result":{"name":"ada"}}`, shows(`{"error":"no"}`),
+		},
 		"JSON-RPC": {
 			"/json", `{"method":"auth.check_session","params":[],"id":3}`,
 			`{"result":true,"error":null}`, shows(`{"result":false,"error":null}`),

@@ -18,6 +18,12 @@ func serveUnknown(t *testing.T, h http.Handler) *trial {
 	return newTrialAt(t, &site.Site{Name: "app", URL: serveOrigin(t, h), AuthPath: "/api/auth", User: "ada"})
 }
 
+const importedID = "4f9a1c77e2b3d8a05f6c"
+
+func importedJar() session.Jar {
+	return session.NewJar(session.Cookie{Name: "sid", Value: importedID, Domain: "127.0.0.1", HostOnly: true, Path: "/"})
+}
+
 func TestAPageThatSendsThePasswordAsHTTPBasic(t *testing.T) {
 	const page = `<form><input name=username><input name=password type=password><button>Log in</button></form><script>
 	  document.forms[0].onsubmit = async (event) => {
@@ -84,7 +90,7 @@ func TestSignOutPressesThePagesOwnControl(t *testing.T) {
 		routes.HandleFunc("/trap", func(http.ResponseWriter, *http.Request) { t.Error("the wrong control was pressed") })
 		routes.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
 			switch {
-			case cookieValue(r, "sid") != "4f9a1c77e2b3d8a05f6c" || ended.Load():
+			case cookieValue(r, "sid") != importedID || ended.Load():
 				w.WriteHeader(http.StatusUnauthorized)
 			case r.URL.RawQuery == "reconnect=1":
 				ended.Store(true)
@@ -93,8 +99,7 @@ func TestSignOutPressesThePagesOwnControl(t *testing.T) {
 			}
 		})
 		tr := serveUnknown(t, routes)
-		sid := session.Cookie{Name: "sid", Value: "4f9a1c77e2b3d8a05f6c", Domain: "127.0.0.1", HostOnly: true, Path: "/"}
-		tr.Jar = session.NewJar(sid)
+		tr.Jar = importedJar()
 		got, err := tr.browser.SignOut(t.Context(), tr.Subject)
 		if got != p.ends || ended.Load() != p.ends || err != nil {
 			t.Errorf("got %t, %v; the site ended the session: %t", got, err, ended.Load())
@@ -206,4 +211,46 @@ func TestAFormThatWouldPutThePasswordInTheAddressIsHeldBack(t *testing.T) {
 		}))
 		tr.fail(t, session.CausePasswordRefused)
 	})
+}
+
+func TestAnImportIsNotDoubtedForAFormThatIsHidden(t *testing.T) {
+	const page = `<div hidden><form><input name=username><input type=password><button>Sign in</button></form></div>
+	  <script>fetch("/api/keys")</script><h1>Keys</h1>`
+	for way, alive := range map[string]bool{"": true, `<button onclick="0">Log in</button>`: false} {
+		routes := http.NewServeMux()
+		routes.Handle("/{$}", html(page+way))
+		routes.HandleFunc("/api/keys", func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			if cookieValue(r, "sid") != importedID {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			fmt.Fprint(w, `{"keys":[]}`)
+		})
+		tr := serveUnknown(t, routes)
+		tr.Jar = importedJar()
+		if check := tr.browser.Check(t.Context(), tr.Subject, true); check.Alive != alive {
+			t.Errorf("beside %q, alive is %t: %v", way, check.Alive, check.Failure)
+		}
+	}
+}
+
+func TestASignOutIsSeenWhereItsCookieGetsAnAnswerOfItsOwn(t *testing.T) {
+	var ended atomic.Bool
+	routes := http.NewServeMux()
+	routes.HandleFunc("/logout", func(http.ResponseWriter, *http.Request) { ended.Store(true) })
+	routes.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case cookieValue(r, "sid") != importedID:
+			w.WriteHeader(http.StatusForbidden)
+		case ended.Load():
+			html(`<a href="/login">Log in</a>`)(w, r)
+		default:
+			html(`<p>Signed in as ada</p><a href="/logout">Log out</a>`)(w, r)
+		}
+	})
+	tr := serveUnknown(t, routes)
+	tr.Jar = importedJar()
+	if got, err := tr.browser.SignOut(t.Context(), tr.Subject); !got || err != nil {
+		t.Errorf("got %t, %v; the site ended the session: %t", got, err, ended.Load())
+	}
 }

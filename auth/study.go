@@ -52,10 +52,12 @@ func newStudy(v *visit.Visit) *study {
 func (st *study) of(ctx context.Context, seen sight.Sighting) site.Check {
 	st.watch(seen)
 	st.draft.Watched = true
-	st.learner.Doubting = !tookSecret(seen) && pageOf(st.v.Site, seen).Invites
+	shown := pageOf(st.v.Site, seen)
+	hidesItsForm := seen.NoWayIn && !shown.Guest
+	st.learner.Doubting = !tookSecret(seen) && shown.Invites && !hidesItsForm
 	check, done := st.fromSighting(ctx, seen)
 	if !done {
-		check = st.conclude(pageOf(st.v.Site, seen), seen)
+		check = st.conclude(shown, seen)
 	}
 	check.Studied = true
 	return check

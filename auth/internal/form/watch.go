@@ -2,10 +2,12 @@ package form
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/signedin/signedin/auth/internal/chrome"
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/internal/page"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -33,7 +35,14 @@ func Watch(ctx context.Context, c *chrome.Chrome, s site.Subject) (sight.Sightin
 	}
 	seen.Credential = seen.Credential.Kept(s.Site)
 	seen.Settled = !d.asksToSignIn() && !d.showsDecision()
+	seen.NoWayIn = d.showsNoWayIn()
 	return seen, nil
+}
+
+// showsNoWayIn lets a plain menu pass, which most pages have.
+func (d *driver) showsNoWayIn() bool {
+	mayLeadIn := func(o opener) bool { return !o.Faint || page.Mentions(o.Key, "user avatar person account") }
+	return !slices.ContainsFunc(d.view.Openers, mayLeadIn) && len(d.view.SignOn.Labels) == 0
 }
 
 // awaitRest does nothing but look until the page has come to rest.

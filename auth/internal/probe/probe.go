@@ -103,6 +103,8 @@ type Page struct {
 	Outage *site.Failure
 	// Refuses is set when it plainly turns the visitor away, and Invites also when it offers a guest to sign in.
 	Refuses, Invites bool
+	// Guest is set when it says that the visitor is one.
+	Guest bool
 	// Member is set when it has a way to sign out, or the user's name.
 	Member bool
 	// Scripted is set when a browser may show more of it.
@@ -113,6 +115,7 @@ type Page struct {
 func ReadPage(s *site.Site, a visit.Answer) Page {
 	r := read(s, a)
 	page := Page{Refuses: r.turnsAway(s), Invites: r.invitesSignIn(s), Member: r.showsMember(), Scripted: r.scripted}
+	page.Guest = r.marks[site.MarkGuest]
 	if r.isOutage() {
 		page.Outage = r.unclear()
 	}

@@ -87,6 +87,10 @@ func isStorable(s site.Subject, body []byte) bool {
 			_, literals, _ := strings.Cut(leaf.Value, `"`)
 			return looksRandom(literals)
 		}
-		return looksRandom(leaf.Value) || secretKey().MatchString(squeeze(page.Key(leaf.Field)))
+		key := squeeze(page.Key(leaf.Field))
+		if page.IsOneOf(key, "client clientid tab tabid window instance") {
+			return !isID(leaf.Value) && looksRandom(leaf.Value) // A page may name itself in every call.
+		}
+		return looksRandom(leaf.Value) || secretKey().MatchString(key)
 	})
 }

@@ -24,6 +24,8 @@ type Sighting struct {
 	// Settled is set when the page has come to rest with no form for a password
 	// in view. Until then only Credential and Exchanges need be filled in.
 	Settled bool
+	// NoWayIn is set by a Look whose page shows nothing that leads to a form, whatever its markup hides.
+	NoWayIn bool
 
 	URL  *url.URL // of the top document
 	HTML []byte   // that document as it stands now, after its scripts
