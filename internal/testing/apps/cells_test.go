@@ -59,7 +59,9 @@ func (tr *trial) readByExec() error {
 		args = append(args, "--json", body)
 	}
 	body, err := tr.user.run(context.Background(), args...)
-	if err == nil && !strings.Contains(body, tr.app.MemberText) {
+	// A private route under /api/auth, or one that also signs in, is closed to such a caller.
+	isClosed := strings.HasPrefix(body, `{"error":{"code":"forbidden","message":"`+siteName+":")
+	if err == nil && !isClosed && !strings.Contains(body, tr.app.MemberText) {
 		return fmt.Errorf("exec's URL gave a stranger's answer: %s", excerpt(body))
 	}
 	return err
