@@ -2,6 +2,7 @@ package apps
 
 import (
 	"bytes"
+	"encoding/base64"
 	"io"
 	"log"
 	"net"
@@ -91,7 +92,7 @@ func (t *traffic) seeRequest(r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	_, basic, _ := r.BasicAuth()
+	basic := basicCredentials(r.Header)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if holdsPassword(body + r.URL.RawQuery + basic) {
@@ -104,6 +105,18 @@ func (t *traffic) seeRequest(r *http.Request) error {
 		t.seen.browsed++
 	}
 	return nil
+}
+
+// basicCredentials decodes every header in the Basic scheme, since some pages send one under a name of their own.
+func basicCredentials(header http.Header) string {
+	var all []byte
+	for name := range header {
+		if encoded, ok := strings.CutPrefix(header.Get(name), "Basic "); ok {
+			decoded, _ := base64.StdEncoding.DecodeString(encoded)
+			all = append(all, decoded...)
+		}
+	}
+	return string(all)
 }
 
 func holdsPassword(text string) bool {
