@@ -38,7 +38,7 @@ need_debian() {
 		transmission-daemon:transmission-daemon deluge-web:deluge-web dovecot-core:dovecot \
 		rabbitmq-server:rabbitmq-server erlang-base:epmd.socket zabbix-server-mysql:zabbix-server \
 		glewlwyd:glewlwyd tt-rss:tt-rss request-tracker5:request-tracker5 exim4-base:exim4 \
-		tryton-server:tryton-server slapd:slapd \
+		tryton-server:tryton-server slapd:slapd sogo:sogo memcached:memcached \
 		liblemonldap-ng-portal-perl:liblemonldap-ng-portal-perl.timer \
 		liblemonldap-ng-handler-perl:liblemonldap-ng-handler-perl.timer; do
 		have_package "${pair%:*}" || unwanted+=("$pair")
