@@ -40,7 +40,10 @@ serve() {
 		-SOGoUserSources "({type = sql; id = users; viewURL = \"$db/users\"; canAuthenticate = YES;
 			userPasswordAlgorithm = md5;})" &
 	await curl -f "http://127.0.0.3:$PORT/SOGo/"
-	exec nginx -p "$DIR" -e stderr -c nginx.conf
+	nginx -p "$DIR" -e stderr -c nginx.conf &
+	# sogod can hang when it is asked to stop.
+	trap 'kill -KILL 0' TERM
+	wait
 }
 
 revoke() {
