@@ -1,6 +1,7 @@
 package auth_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,9 +24,9 @@ func serveKeeper(t *testing.T, script, authorization string, emptyPasswords *ato
 	  document.forms[0].onsubmit = async (event) => {
 	    event.preventDefault();
 	    const password = event.target.password.value;
-	    let token;
+	    let token, header;
 	    ` + script + `
-	    await fetch("/api/me", { headers: { Authorization: "Bearer " + token } });
+	    await fetch("/api/me", { headers: { Authorization: header ?? "Bearer " + token } });
 	    document.body.innerHTML = "<h1>Notes</h1><button>Log out</button>";
 	  };</script>`
 	routes := http.NewServeMux()
@@ -37,7 +38,7 @@ func serveKeeper(t *testing.T, script, authorization string, emptyPasswords *ato
 		fmt.Fprint(w, keptToken)
 	})
 	routes.HandleFunc("/api/me", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+authorization {
+		if r.Header.Get("Authorization") != authorization {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -64,7 +65,7 @@ func TestAPasswordThatThePageKeepsIsLeftOut(t *testing.T) {
 	  document.cookie = "copy=" + encodeURIComponent("ada|" + password);`
 	for _, password := range []string{`Quo"te %41+9`, "Correct-horse-9"} {
 		var emptyPasswords atomic.Int32
-		tr := serveKeeper(t, script, keptToken, &emptyPasswords)
+		tr := serveKeeper(t, script, "Bearer "+keptToken, &emptyPasswords)
 		tr.Password = session.NewSecret(password)
 		tr.succeed(t)
 		got := tr.storable()
@@ -85,7 +86,7 @@ func TestACommonWordAsThePasswordCostsNoOtherValue(t *testing.T) {
 	const script = `token = localStorage.token = await (await login(password)).text();
 	  localStorage.role = "administrator";
 	  document.cookie = "my_pass=" + password;`
-	tr := serveKeeper(t, script, keptToken, new(atomic.Int32))
+	tr := serveKeeper(t, script, "Bearer "+keptToken, new(atomic.Int32))
 	tr.Password = session.NewSecret("administrator")
 	tr.succeed(t)
 	if got := tr.storable(); !strings.Contains(got, "role") || strings.Contains(got, "my_pass") {
@@ -94,11 +95,16 @@ func TestACommonWordAsThePasswordCostsNoOtherValue(t *testing.T) {
 }
 
 func TestAPasswordThatIsThePagesTokenStaysInMemory(t *testing.T) {
-	const script = `token = localStorage.key = password;
-	  await fetch("/api/me", { headers: { Authorization: "Bearer " + token } });`
-	tr := serveKeeper(t, script, testsite.DefaultPassword, new(atomic.Int32))
-	tr.succeed(t)
-	if got := tr.storable(); strings.Contains(got, testsite.DefaultPassword) || tr.Holding(tr.outcome.Credential).Token() != "" {
-		t.Errorf("it kept %s", got)
+	for script, header := range map[string]string{
+		`localStorage.key = password; header = "Bearer " + password;`: "Bearer " + testsite.DefaultPassword,
+		`localStorage.key = btoa(password); header = "Basic " + localStorage.key;`: "Basic " +
+			base64.StdEncoding.EncodeToString([]byte(testsite.DefaultPassword)),
+	} {
+		const tryIt = `await fetch("/api/me", { headers: { Authorization: header } });`
+		tr := serveKeeper(t, script+tryIt, header, new(atomic.Int32))
+		tr.succeed(t)
+		if got := tr.storable(); got != "[]null" || tr.Holding(tr.outcome.Credential).Token() != "" {
+			t.Errorf("it kept %s", got)
+		}
 	}
 }

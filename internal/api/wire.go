@@ -40,7 +40,7 @@ type Token struct {
 func (t Token) Value(site string) (string, error) {
 	if t.Token == "" {
 		return "", session.Errorf(session.ErrBadConfig, "%s: no single cookie or token is known to carry the session", site).
-			WithHint(`use "signedin fetch" or "signedin export %s"; or name a cookie, with --cookie or as token_cookie`, site)
+			WithHint(`use "signedin fetch" or "signedin exec"; or name a cookie, with --cookie or as token_cookie`)
 	}
 	return t.Token, nil
 }

@@ -23,7 +23,9 @@ func (h *history) takePassword(x *exchange, password string) bool {
 		request.SetBasicAuth(x.URL.User.Username(), password)
 		x.URL.User = nil
 	}
-	if _, sent, ok := request.BasicAuth(); ok && sent == password {
+	// A page that asks for nothing else may encode the password alone.
+	isAlone := x.Sent.Get(basicHeader) == basicPrefix+base64.StdEncoding.EncodeToString([]byte(password))
+	if _, sent, _ := request.BasicAuth(); sent == password || isAlone {
 		pair := strings.TrimRight(x.Sent.Get(basicHeader)[len(basicPrefix):], "=")
 		if !slices.Contains(h.basicPairs, pair) {
 			h.basicPairs = append(h.basicPairs, pair)

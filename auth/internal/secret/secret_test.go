@@ -41,7 +41,7 @@ func TestSecretIsItsFirstLine(t *testing.T) {
 func TestUnreadableSecretIsNamedAndNotShown(t *testing.T) {
 	good := secretFile(t, "x")
 	for want, site := range map[string]site.Site{
-		"no such file":           {Password: site.SecretSource{File: "/nonexistent"}},
+		"no such file":           {Password: site.SecretSource{File: filepath.Join(t.TempDir(), "missing")}},
 		"it is empty":            {Password: secretFile(t, "\r\n")},
 		"not UTF-8":              {Password: secretFile(t, "hunter2\xe9")},
 		"over 64 KiB":            {Password: secretCommand("yes hunter2")},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -38,7 +39,7 @@ func TestBodyReadsTheSameEachTime(t *testing.T) {
 }
 
 func TestBodyThatCannotBeKeptIsSentOnce(t *testing.T) {
-	t.Setenv("TMPDIR", "/nonexistent")
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
 	body := newReplayBody(bytes.NewReader(make([]byte, 4*inMemory)), -1)
 	defer body.release()
 	if n, err := io.Copy(io.Discard, body.first()); n != 4*inMemory || err != nil {
