@@ -108,3 +108,32 @@ func TestAPasswordThatIsThePagesTokenStaysInMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestAPasswordThatSignsInByAHeaderIsNotSentAgain(t *testing.T) {
+	const page = `<form><input name=username><input name=password type=password><button>Log in</button></form><script>
+	  document.forms[0].onsubmit = async (event) => {
+	    event.preventDefault();
+	    await fetch("/api/version", { headers: { "X-Authorization": "Basic " + btoa("ada:" + event.target.password.value) } });
+	    await fetch("/api/status");
+	    event.target.hidden = true;
+	    document.body.append("Downloads");
+	  };</script>`
+	var passwords atomic.Int32
+	routes := http.NewServeMux()
+	routes.Handle("/{$}", html(page))
+	routes.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch {
+		case r.Header.Get("X-Authorization") != "":
+			passwords.Add(1)
+			w.Header().Set("Set-Cookie", "sid="+keptToken+"; Path=/; HttpOnly")
+		case cookieValue(r, "sid") != keptToken:
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, `{"queued":3}`)
+	})
+	serveUnknown(t, routes).succeed(t)
+	if passwords.Load() != 1 {
+		t.Errorf("the password was sent %d times", passwords.Load())
+	}
+}

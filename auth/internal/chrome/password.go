@@ -17,21 +17,10 @@ import (
 
 // takePassword moves the headers that have password out of what a sighting shows, and reports whether x had one.
 func (h *history) takePassword(x *exchange, password string) bool {
-	request := &http.Request{Header: x.Sent}
 	// A password that is given to XMLHttpRequest.open is in the address, and Chrome makes the header of it.
 	if inAddress, _ := x.URL.User.Password(); inAddress == password {
-		request.SetBasicAuth(x.URL.User.Username(), password)
+		(&http.Request{Header: x.Sent}).SetBasicAuth(x.URL.User.Username(), password)
 		x.URL.User = nil
-	}
-	// A page that asks for nothing else may encode the password alone.
-	isAlone := x.Sent.Get(basicHeader) == basicPrefix+base64.StdEncoding.EncodeToString([]byte(password))
-	if _, sent, _ := request.BasicAuth(); sent == password || isAlone {
-		pair := strings.TrimRight(x.Sent.Get(basicHeader)[len(basicPrefix):], "=")
-		if !slices.Contains(h.basicPairs, pair) {
-			h.basicPairs = append(h.basicPairs, pair)
-		}
-		x.take(basicHeader)
-		return true
 	}
 
 	mayBeCode := strings.Trim(password, "0123456789") == ""
@@ -39,12 +28,28 @@ func (h *history) takePassword(x *exchange, password string) bool {
 	for name := range x.Sent {
 		value := x.Sent.Get(name)
 		isNamed := page.IsTokenName(name) || isPasswordName(name)
-		if isNamed && !mayBeCode && (value == password || strings.HasSuffix(value, " "+password)) {
+		isPlain := isNamed && !mayBeCode && (value == password || strings.HasSuffix(value, " "+password))
+		if isPlain || h.noteBasic(value, password) {
 			x.take(name)
 			took = true
 		}
 	}
 	return took
+}
+
+// noteBasic reports whether a header's value is password in the Basic scheme, and remembers how it is spelled there.
+func (h *history) noteBasic(value, password string) bool {
+	scheme, encoded, _ := strings.Cut(value, " ")
+	plain, _ := base64.StdEncoding.DecodeString(encoded)
+	_, afterUser, _ := strings.Cut(string(plain), ":")
+	// A page that asks for nothing else may encode the password alone.
+	if !strings.EqualFold(scheme, "Basic") || afterUser != password && string(plain) != password {
+		return false
+	}
+	if pair := strings.TrimRight(encoded, "="); !slices.Contains(h.basicPairs, pair) {
+		h.basicPairs = append(h.basicPairs, pair)
+	}
+	return true
 }
 
 func (x *exchange) take(name string) {
@@ -55,9 +60,10 @@ func (x *exchange) take(name string) {
 	x.Sent.Del(name)
 }
 
-// keepPassword adds those headers of x, which may be nil, to the credential once the site has taken them.
+// keepPassword adds those headers of x, which may be nil, to the credential once the site has
+// taken them. The call that signs in does not count, since the page may send them with no other.
 func (c *Chrome) keepPassword(x *exchange) {
-	if x == nil || x.Status/100 != 2 {
+	if x == nil || x.HoldsSecret || x.Status/100 != 2 {
 		return
 	}
 	for name, value := range x.withPassword {
