@@ -82,6 +82,8 @@ func TestSignOutPressesThePagesOwnControl(t *testing.T) {
 		  <template id="item"><div role="menuitem" onclick="ask.show()">Log out</div></template>
 		  <dialog id="ask">Really log out? <button onclick="trap()">No</button><button onclick="bye()">Yes</button></dialog>`,
 			true},
+		"behind the user's name": {`<a href="#" id="logoutButton" onclick="this.after(item.content)">ada</a>
+		  <template id="item"><button onclick="bye()">Logout</button></template>`, true},
 		"one for each device": {`<p><button onclick="trap()">Sign out</button><button onclick="trap()">Sign out</button>
 		  <button onclick="trap()">Sign out</button>`, false},
 	}, func(t *testing.T, p page) {

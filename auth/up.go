@@ -36,7 +36,7 @@ func checkSiteIsUp(ctx context.Context, s site.Subject, look sight.Look) site.Ch
 	switch {
 	case failure != nil:
 		return site.Check{Failure: failure, Studied: true}
-	case page.Invites, page.Scripted && invitesInBrowser(ctx, v.Subject, look):
+	case page.Invites, invitesInBrowser(ctx, v.Subject, look): // Some sites show their form only to a browser.
 		return site.Check{Studied: true}
 	}
 	return site.Check{Failure: check.Failure, Studied: true}

@@ -11,7 +11,7 @@ import (
 	"github.com/signedin/signedin/session"
 )
 
-const maxRedirects = 4
+const maxRedirects = 8
 
 // someoneElse stands for a member whose name the answer does not give away.
 const someoneElse = "another user"

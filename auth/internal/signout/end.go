@@ -114,7 +114,8 @@ const (
 
 func (e *ending) attempt(ctx context.Context, t try) (visit.Answer, verdict, *site.Failure) {
 	a, failure := e.Send(ctx, t.Request)
-	if failure != nil {
+	// A site may hang up on a route that it does not have. The check below shows whether it is down.
+	if failure != nil && t.known {
 		return a, stillAlive, failure
 	}
 	if a.Status == http.StatusTooManyRequests {

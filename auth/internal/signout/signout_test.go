@@ -25,7 +25,8 @@ type app struct {
 	logoutURL          string
 	stateless, rotates bool
 	takesNoJSON        bool
-	status             int // of every route that is named like a sign-out, and does not end the session
+	hangsUp            bool // on a route that it does not have
+	status             int  // of every route that is named like a sign-out, and does not end the session
 
 	mu      sync.Mutex
 	sid     string
@@ -57,6 +58,8 @@ func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(a.status)
 	case a.confirmation != "" && r.Method == http.MethodGet && IsNamed(r.URL):
 		fmt.Fprint(w, a.confirmation)
+	case a.hangsUp:
+		panic(http.ErrAbortHandler)
 	default:
 		http.NotFound(w, r)
 	}
@@ -116,6 +119,7 @@ func TestEachWayToSignOutIsFound(t *testing.T) {
 		"a router's link":        {page: `<a href="/logout">`, signIn: "/v1/login", ends: "POST /v1/logout"},
 		"the sign-in's opposite": {signIn: "/users/sign_in/", ends: "GET /users/sign_out/"},
 		"a site with no JSON":    {takesNoJSON: true, ends: "POST /logout"},
+		"a site that hangs up":   {hangsUp: true, ends: "POST /signout"},
 		"a revocation":           {signIn: "/auth/token", ends: "POST /auth/revoke token=1"},
 		"a session's deletion":   {signIn: "/api/session", ends: "DELETE /api/session"},
 		"a script's route":       {signIn: "/v1/me/in", script: "`${a}/me/x/logout`", ends: "POST /v1/me/x/logout"},

@@ -56,5 +56,7 @@ function opensAccountMenu(button) {
   const names = `${labelOf(button)} ${markupOf(button)} ${iconOf(button)}`;
   const hasPopup = is(button, "[aria-haspopup]:not([aria-haspopup=false])");
   const name = hasPopup ? /user|avatar|account|profile/ : /(user|avatar|account|profile) ?(menu|dropdown)/;
-  return name.test(names) && !button.form && isShown(button);
+  // One that shows the user's name may open the dialog that signs out, and say so only in its id.
+  const opensDialog = /^(log|sign) ?out( button| link)?$/.test(plain(button.id));
+  return (name.test(names) || opensDialog) && !button.form && isShown(button);
 }
