@@ -32,6 +32,10 @@ serve() {
 		  }
 		}
 	CONF
+	# GNUstep would otherwise make a folder in the home that /etc/passwd names.
+	sed "s|^GNUSTEP_USER_DEFAULTS_DIR=.*|GNUSTEP_USER_DEFAULTS_DIR=$DIR/defaults|" /etc/GNUstep/GNUstep.conf >gnustep.conf
+	chmod 600 gnustep.conf
+	export GNUSTEP_CONFIG_FILE=$DIR/gnustep.conf
 	# sogod refuses to run as root, so it gets a user namespace in which it is someone else.
 	MYSQL_UNIX_PORT=$DIR/db.sock unshare --map-user=65534 sogod -WONoDetach YES -WOLogFile - -WOPidFile "$DIR/sogo.pid" \
 		-WOPort "127.0.0.3:$PORT" -WOWorkersCount 2 -SOGoMemcachedHost "$DIR/cache.sock" -SOGoTimeZone UTC \
