@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -254,5 +255,33 @@ func TestASignOutIsSeenWhereItsCookieGetsAnAnswerOfItsOwn(t *testing.T) {
 	tr.Jar = importedJar()
 	if got, err := tr.browser.SignOut(t.Context(), tr.Subject); !got || err != nil {
 		t.Errorf("got %t, %v; the site ended the session: %t", got, err, ended.Load())
+	}
+}
+
+func TestASiteIsLearnedFromThePageAfterItsGreeting(t *testing.T) {
+	const form = `<form><input name=password type=password><button>Sign in</button></form><script>
+	  document.forms[0].onsubmit = async (event) => {
+	    event.preventDefault();
+	    await fetch("/connect", { method: "POST", body: event.target.password.value });
+	    document.body.innerHTML = "Welcome";
+	    setTimeout(() => location.reload(), 900);
+	  };</script>`
+	const home = `<a href=/logout>Log out</a><script>fetch("/api/list", { headers: { "X-Requested-With": "app" } })</script>`
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /connect", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Set-Cookie", "sid="+importedID+"; Path=/; HttpOnly")
+	})
+	routes.HandleFunc("/api/list", func(http.ResponseWriter, *http.Request) {})
+	routes.HandleFunc("/{$}", func(w http.ResponseWriter, r *http.Request) {
+		if cookieValue(r, "sid") == importedID {
+			html(home)(w, r)
+		} else {
+			html(form)(w, r)
+		}
+	})
+	tr := serveUnknown(t, routes)
+	tr.succeed(t)
+	if got := fmt.Sprint(tr.outcome.Recipe.Headers); !strings.Contains(got, "X-Requested-With") {
+		t.Errorf("it learned the headers %s", got)
 	}
 }

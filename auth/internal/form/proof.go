@@ -101,7 +101,7 @@ func (d *driver) isSignedIn(ctx context.Context, fresh bool) bool {
 		d.proof.arrival = d.arrival()
 		return true
 	}
-	if d.settledCheckIsDue() {
+	if d.settledCheckIsDue() && !d.mayBeGreeting() {
 		d.judgeAtRest(ctx)
 		return d.isAlive() && d.isOurAccount()
 	}
@@ -174,6 +174,13 @@ func (d *driver) quickCheckIsDue(fresh bool) bool {
 	// Some sites promote the session that a visitor already has.
 	justAnswered := d.answer.came && p.quick == 0
 	return changed || justAnswered
+}
+
+// mayBeGreeting reports whether the form's page has done nothing since the password, and may
+// yet lead on. A site is learned from the member's page, which is worth a wait the first time.
+func (d *driver) mayBeGreeting() bool {
+	isFormsPage := d.survey.PasswordSent && d.entry.page.frame == d.view.top.frame
+	return isFormsPage && !d.recipeFits() && !d.calmFor(2*calm) && len(d.sinceSecret()) == 0
 }
 
 func (d *driver) settledCheckIsDue() bool {
