@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"net/http"
 	"net/url"
 	"slices"
@@ -176,6 +177,12 @@ func statedHeader(doc *page.Document) string {
 }
 
 func isTokenValue(value string) bool {
+	// Slashes can make base64 look like a path, or cut it into short words.
+	_, err := base64.StdEncoding.DecodeString(value)
+	isBase64 := err == nil && len(value) >= 32
+	if isBase64 && (strings.ContainsAny(value, "+=") || page.LooksRandom(value)) {
+		return true
+	}
 	isPath := strings.HasPrefix(value, "/") && strings.Count(value, "/") > 2
 	isAddress := isPath || strings.Contains(value, "://")
 	return page.LooksRandom(value) && !isAddress && !strings.ContainsAny(value, " \t\r\n\"{")

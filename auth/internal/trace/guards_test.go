@@ -1,12 +1,17 @@
 package trace
 
 import (
+	"encoding/base64"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/signedin/signedin/internal/page"
+	"github.com/signedin/signedin/internal/testing/seed"
 	"github.com/signedin/signedin/session"
 )
 
@@ -73,5 +78,19 @@ func TestANonceGoesToItsAPIOnlyIfThatTakesIt(t *testing.T) {
 		})
 		s.cookie("sid=1; Path=/admin")
 		equal(t, s.describe(s.learn(t).Headers), want)
+	}
+}
+
+func TestAnyTokenInBase64IsFound(t *testing.T) {
+	r := rand.New(rand.NewPCG(seed.Value(), 0))
+	for range 2000 {
+		raw := make([]byte, 32<<r.IntN(2))
+		for i := range raw {
+			raw[i] = byte(r.Uint32())
+		}
+		body := []byte(`<meta name="csrf-token" content="` + base64.StdEncoding.EncodeToString(raw) + `">`)
+		if len(tokenIn(memberPage{url: &url.URL{}, body: body, doc: page.Parse(body)})) == 0 {
+			t.Fatalf("no token in %s", body)
+		}
 	}
 }
