@@ -56,7 +56,7 @@ func (b *Browser) options(seed site.Subject, window bool) (chrome.Options, error
 	if !chrome.CanSandbox() {
 		b.warnOnce.Do(func() { b.log().Warn("running as root, so Chrome's sandbox is off") })
 	}
-	learned := seed.Recipe.Kind != "" && seed.Recipe.Basis == seed.Site.Basis()
+	learned := seed.RecipeFits()
 	return chrome.Options{
 		Path: path, WorkDir: b.workDir(), Window: window, Script: form.Script(),
 		Proxy: proxyFor(seed.Site), Roots: upstream.ParseRoots(seed.Site.Roots + upstream.MachineRoots()),

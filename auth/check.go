@@ -32,7 +32,7 @@ func verify(ctx context.Context, s site.Subject, mayLearn bool, look sight.Look)
 		return checkSiteIsUp(ctx, s, look)
 	}
 	v := visit.New(s)
-	isOutdated := mayLearn && !fits(s)
+	isOutdated := mayLearn && !s.RecipeFits()
 	// With no recipe at all, plain requests are the only way to any answer, so those are made even without mayLearn.
 	if s.Recipe.Kind == "" || isOutdated {
 		return finish(v, newStudy(v).unseen(ctx, look))
@@ -60,7 +60,7 @@ func verify(ctx context.Context, s site.Subject, mayLearn bool, look sight.Look)
 func (b *Browser) judge(s site.Subject) sight.Judge {
 	return func(ctx context.Context, seen sight.Sighting) site.Check {
 		v := visit.New(s.Holding(seen.Credential))
-		if !fits(s) {
+		if !s.RecipeFits() {
 			if !seen.Settled {
 				return site.Check{}
 			}
@@ -84,8 +84,6 @@ func (b *Browser) judge(s site.Subject) sight.Judge {
 		return finish(v, check)
 	}
 }
-
-func fits(s site.Subject) bool { return s.Recipe.Kind != "" && s.Recipe.Basis == s.Site.Basis() }
 
 func isSignedOut(check site.Check) bool { return !check.Alive && check.Failure == nil }
 

@@ -19,7 +19,7 @@ import (
 // is down. With no look, it does not try to see past a recipe that no longer fits.
 func checkSiteIsUp(ctx context.Context, s site.Subject, look sight.Look) site.Check {
 	v := visit.New(s).As(site.Credential{})
-	if !fits(s) {
+	if !s.RecipeFits() {
 		_, failure := openFront(ctx, v)
 		return site.Check{Failure: failure}
 	}

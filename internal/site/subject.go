@@ -79,6 +79,9 @@ func (s Subject) WithoutSpares() Subject {
 	return s
 }
 
+// RecipeFits reports whether there is a recipe, and it was learned under the site's present settings.
+func (s Subject) RecipeFits() bool { return s.Recipe.Kind != "" && s.Recipe.Basis == s.Site.Basis() }
+
 // Carriers returns the places that are known to carry the session. The first is the token's.
 func (s Subject) Carriers() []session.Place {
 	name := s.Site.TokenCookie

@@ -23,7 +23,7 @@ func (h *history) takePassword(x *exchange, password string) bool {
 		x.URL.User = nil
 	}
 
-	mayBeCode := strings.Trim(password, "0123456789") == ""
+	mayBeCode := isNumber(password)
 	took := false
 	for name := range x.Sent {
 		value := x.Sent.Get(name)
@@ -117,6 +117,7 @@ func isPasswordName(name string) bool {
 // isDistinct reports whether a password is no word, number or name that a page could hold anyway.
 func isDistinct(password, user string) bool {
 	isWord := !strings.ContainsFunc(password, func(r rune) bool { return !unicode.IsLower(r) })
-	isNumber := strings.Trim(password, "0123456789") == ""
-	return len(password) >= distinctSecret && !isWord && !isNumber && !strings.Contains(user, password)
+	return len(password) >= distinctSecret && !isWord && !isNumber(password) && !strings.Contains(user, password)
 }
+
+func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }

@@ -14,6 +14,7 @@ import (
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/visit"
 	"github.com/signedin/signedin/internal/lazy"
+	"github.com/signedin/signedin/internal/lend/transport"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
 )
@@ -135,7 +136,7 @@ func (d *driver) leadsToPassword(ctx context.Context, u *url.URL) bool {
 
 // getAsStranger asks for a page with no cookies, so that nothing in the browser is disturbed.
 func (d *driver) getAsStranger(ctx context.Context, u *url.URL) (visit.Answer, *site.Failure) {
-	request := visit.Request{URL: u, Header: http.Header{"Accept": {"text/html, */*;q=0.8"}}}
+	request := visit.Request{URL: u, Header: http.Header{"Accept": {transport.PreferHTML}}}
 	return visit.New(d.Holding(site.Credential{})).Send(ctx, request)
 }
 
@@ -183,7 +184,7 @@ func (d *driver) noForm(ctx context.Context) *site.Failure {
 	if d.view.Closed {
 		return site.Failf(session.CauseSiteDown, "the site shows a maintenance page")
 	}
-	if d.recipeFits() {
+	if d.RecipeFits() {
 		f := d.Judge(ctx, sight.Sighting{}).Failure
 		if f != nil && f.Cause == session.CauseSiteDown {
 			f.Reason = "there is no sign-in form, and " + f.Reason

@@ -26,7 +26,7 @@ func (d *driver) secondOpinion(ctx context.Context, f *site.Failure) *site.Failu
 	case d.moment() == d.proof.judged:
 	case d.mayLearnAtLast(changed):
 		d.judgeAtRest(ctx)
-	case d.recipeFits() && d.view.Step != stepCode:
+	case d.RecipeFits() && d.view.Step != stepCode:
 		d.askJudge(ctx, sight.Sighting{Credential: d.proof.held, Exchanges: d.chrome.Exchanges()})
 	}
 

@@ -71,9 +71,6 @@ func (d *driver) carriers() []string { return d.subject().CarrierValues() }
 // sameToken compares the first carriers. Some sites write the others anew in every answer.
 func sameToken(a, b []string) bool { return slices.Equal(a[:min(len(a), 1)], b[:min(len(b), 1)]) }
 
-// recipeFits reports whether the judge can say without learning.
-func (d *driver) recipeFits() bool { return d.Recipe.Kind != "" && d.Recipe.Basis == d.Site.Basis() }
-
 func (d *driver) isAlive() bool {
 	v := d.proof.verdict
 	return v != nil && v.Alive && v.Failure == nil
@@ -141,7 +138,7 @@ func (d *driver) showsMembersPage() bool {
 	}
 	// A member's page may have a button that only looks like a way in, so a cheap check comes before any click.
 	isLoginPage := v.LogInPage || v.HasPassword || d.status.Page.Status >= http.StatusBadRequest
-	if d.recipeFits() && d.search.clicks == 0 && !isLoginPage {
+	if d.RecipeFits() && d.search.clicks == 0 && !isLoginPage {
 		return true
 	}
 	_, invites := d.nextOpener(isSure)
@@ -157,7 +154,7 @@ func (d *driver) quickCheckIsDue(fresh bool) bool {
 		changed = !sameToken(carriers, p.carriers)
 	}
 	switch {
-	case !d.recipeFits(), len(carriers) == 0, p.quick >= maxQuickChecks:
+	case !d.RecipeFits(), len(carriers) == 0, p.quick >= maxQuickChecks:
 		return false
 	case d.Recipe.Arrival == nil || d.Recipe.Arrival.Rotates:
 		return false
@@ -180,7 +177,7 @@ func (d *driver) quickCheckIsDue(fresh bool) bool {
 // yet lead on. A site is learned from the member's page, which is worth a wait the first time.
 func (d *driver) mayBeGreeting() bool {
 	isFormsPage := d.survey.PasswordSent && d.entry.page.frame == d.view.top.frame
-	return isFormsPage && !d.recipeFits() && !d.calmFor(2*calm) && len(d.sinceSecret()) == 0
+	return isFormsPage && !d.RecipeFits() && !d.calmFor(2*calm) && len(d.sinceSecret()) == 0
 }
 
 func (d *driver) settledCheckIsDue() bool {
@@ -206,7 +203,7 @@ func (d *driver) judgeAtRest(ctx context.Context) {
 	defer func() { d.proof.judged = d.moment() }()
 
 	// Before anything has been tried, a plain no only means a guest's page, which teaches nothing.
-	if d.recipeFits() && !d.hasTried() {
+	if d.RecipeFits() && !d.hasTried() {
 		d.askJudge(ctx, sight.Sighting{Credential: seen.Credential, Exchanges: seen.Exchanges})
 		if d.proof.verdict.Failure == nil {
 			return

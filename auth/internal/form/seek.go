@@ -61,7 +61,7 @@ func (d *driver) openFirstPage(ctx context.Context) {
 
 func (d *driver) rememberedForm() *url.URL {
 	u, err := url.Parse(d.Recipe.FormURL)
-	if err != nil || !d.recipeFits() || !d.Site.Covers(u) {
+	if err != nil || !d.RecipeFits() || !d.Site.Covers(u) {
 		return nil
 	}
 	return u

@@ -45,13 +45,17 @@ func isNamedLikeLogin(u *url.URL) bool {
 // IsSignInPage reports whether u is plainly an address to sign in at. The session
 // must not be sent there, since some apps end it as they show their form.
 func IsSignInPage(s *site.Site, u *url.URL) bool {
-	isGiven := s.LoginURL != nil && transport.IsPage(u, s.LoginURL) && !transport.IsPage(s.URL, s.LoginURL)
-	return isGiven || isNamedLikeLogin(u)
+	return isGivenLogin(s, u) || isNamedLikeLogin(u)
+}
+
+// isGivenLogin reports whether u is login_url, and that is not the app's own page too.
+func isGivenLogin(s *site.Site, u *url.URL) bool {
+	return s.LoginURL != nil && transport.IsPage(u, s.LoginURL) && !transport.IsPage(s.URL, s.LoginURL)
 }
 
 // asksToSignIn reports whether a redirect to u is plainly one to sign in, with nothing learned.
 func asksToSignIn(s *site.Site, u *url.URL) bool {
-	if s.LoginURL != nil && transport.IsPage(u, s.LoginURL) && !transport.IsPage(s.URL, s.LoginURL) {
+	if isGivenLogin(s, u) {
 		return true
 	}
 	if !s.Covers(u) {

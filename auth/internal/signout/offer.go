@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/lend/transport"
 	"github.com/signedin/signedin/internal/page"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
@@ -138,7 +139,7 @@ func offerOf(c *page.Control, u *url.URL, doc *page.Document) offer {
 
 // request is what a browser would send. tokens go with a write that has no form.
 func (o offer) request(tokens url.Values) visit.Request {
-	r := visit.Request{Method: o.method, URL: o.url, Header: http.Header{"Accept": {"text/html, */*;q=0.8"}}}
+	r := visit.Request{Method: o.method, URL: o.url, Header: http.Header{"Accept": {transport.PreferHTML}}}
 	if o.signs == 0 && IsNamed(o.url) {
 		r.Header.Set("Accept", "*/*") // No page showed it, so it may be an API's, and get what the page asks of that.
 	}

@@ -6,11 +6,9 @@ import (
 	"strings"
 
 	"github.com/signedin/signedin/auth/internal/sight"
+	"github.com/signedin/signedin/internal/lend/transport"
 	"github.com/signedin/signedin/session"
 )
-
-// preferJSON takes other types too, since the same API may serve files.
-const preferJSON = "application/json, */*;q=0.8"
 
 // accepted returns an Accept header for the APIs that the page asked for JSON by name.
 // Some apps answer any other request with their page, at every address.
@@ -25,7 +23,7 @@ func (t *tracer) accepted() []session.Header {
 	}
 	var headers []session.Header
 	for _, origin := range slices.Sorted(maps.Keys(under)) {
-		from := session.Place{Area: session.AreaFixed, Name: preferJSON}
+		from := session.Place{Area: session.AreaFixed, Name: transport.PreferJSON} // The same API may serve files.
 		headers = append(headers, session.Header{Name: "Accept", From: from, Origin: origin, Under: under[origin]})
 	}
 	return headers

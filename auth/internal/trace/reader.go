@@ -13,6 +13,7 @@ import (
 	"github.com/signedin/signedin/auth/internal/sight"
 	"github.com/signedin/signedin/auth/internal/signout"
 	"github.com/signedin/signedin/auth/internal/visit"
+	"github.com/signedin/signedin/internal/lend/transport"
 	"github.com/signedin/signedin/internal/page"
 	"github.com/signedin/signedin/internal/site"
 	"github.com/signedin/signedin/session"
@@ -87,7 +88,7 @@ func (rd *reader) open(ctx context.Context, u *url.URL) {
 		if u == nil || !isRepeatable(u) || rd.has(u) || probe.IsSignInPage(rd.site, u) {
 			break
 		}
-		a := rd.get(ctx, u, http.Header{"Accept": {"text/html, */*;q=0.8"}})
+		a := rd.get(ctx, u, http.Header{"Accept": {transport.PreferHTML}})
 		if a.Status/100 == 2 && isHTML(a.Header) {
 			rd.add(u, a.Body)
 			return

@@ -125,7 +125,7 @@ func (v *Visit) Send(ctx context.Context, r Request) (Answer, *site.Failure) {
 	if err != nil {
 		return Answer{}, Unreachable(err)
 	}
-	req.Header.Set("Accept", "application/json, */*;q=0.8")
+	req.Header.Set("Accept", transport.PreferJSON)
 	req.Header.Set("Cache-Control", "no-cache")
 	for name, values := range r.Header {
 		req.Header[http.CanonicalHeaderKey(name)] = values

@@ -109,7 +109,7 @@ func gives(resp *http.Response, place session.Place) bool {
 func (g *Signer) get(
 	ctx context.Context, u *url.URL, place session.Place, s *session.Session,
 ) (http.Header, []byte, *session.Session) {
-	accept := "text/html, */*;q=0.8"
+	accept := PreferHTML
 	if place.Area == session.AreaJSON {
 		accept = "application/json"
 	}

@@ -29,6 +29,12 @@ type Signer struct {
 	fetched fetchedValues
 }
 
+// Values of Accept that prefer one type, and take any other.
+const (
+	PreferHTML = "text/html, */*;q=0.8"
+	PreferJSON = "application/json, */*;q=0.8"
+)
+
 // ErrNoValue means that the site did not give the value of a header, as happens
 // when the session has ended.
 var ErrNoValue = errors.New("the site did not give a header's value")
