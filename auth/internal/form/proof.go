@@ -197,8 +197,7 @@ func (d *driver) judgeAtRest(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	d.proof.held = seen.Credential.Kept(d.Site)
-	seen.Credential = d.proof.held
+	d.proof.held = seen.Credential
 
 	defer func() { d.proof.judged = d.moment() }()
 

@@ -33,7 +33,6 @@ func Watch(ctx context.Context, c *chrome.Chrome, s site.Subject) (sight.Sightin
 	if err != nil {
 		return sight.Sighting{}, site.Failf(session.CauseBrowser, "the browser stopped answering")
 	}
-	seen.Credential = seen.Credential.Kept(s.Site)
 	seen.Settled = !d.asksToSignIn() && !d.showsDecision()
 	seen.NoWayIn = d.showsNoWayIn()
 	return seen, nil
