@@ -62,4 +62,18 @@ start_mariadb() {
 
 in_mariadb() { mariadb --no-defaults -uroot -S "$DIR/db.sock" -Ne "$1"; }
 
+# create_ldap SCHEMA... makes a directory that ada rules, from the LDIF on standard input.
+create_ldap() {
+	printf 'include /etc/ldap/schema/%s.schema\n' "$@" >slapd.conf
+	cat >>slapd.conf <<-CONF
+		database ldif
+		directory db
+		suffix dc=example,dc=com
+		rootdn cn=ada,dc=example,dc=com
+		rootpw $PASSWORD
+	CONF
+	mkdir db
+	slapadd -f slapd.conf
+}
+
 random_hex() { od -An -N16 -tx1 /dev/urandom | tr -d ' \n'; }

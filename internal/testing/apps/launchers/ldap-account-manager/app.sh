@@ -11,19 +11,7 @@ install_app() {
 set_up() {
 	copy_source /usr/share/ldap-account-manager
 	sed 's/cn=Manager/cn=ada/; s/dc=my-domain/dc=example/' "$SHARED/www/config/unix.sample.conf" >lam.conf
-	cat >slapd.conf <<-CONF
-		include /etc/ldap/schema/core.schema
-		include /etc/ldap/schema/cosine.schema
-		include /etc/ldap/schema/nis.schema
-		include /etc/ldap/schema/inetorgperson.schema
-		database ldif
-		directory db
-		suffix dc=example,dc=com
-		rootdn cn=ada,dc=example,dc=com
-		rootpw $PASSWORD
-	CONF
-	mkdir db
-	slapadd -f slapd.conf <<-'LDIF'
+	create_ldap core cosine nis inetorgperson <<-'LDIF'
 		dn: dc=example,dc=com
 		objectClass: domain
 

@@ -20,16 +20,7 @@ set_up() {
 		$servers->setValue('login', 'auth_type', 'session');
 		$servers->setValue('login', 'bind_id', 'cn=admin,dc=example,dc=com');
 	PHP
-	cat >slapd.conf <<-CONF
-		include /etc/ldap/schema/core.schema
-		database ldif
-		directory db
-		suffix dc=example,dc=com
-		rootdn cn=ada,dc=example,dc=com
-		rootpw $PASSWORD
-	CONF
-	mkdir db
-	slapadd -f slapd.conf <<-'LDIF'
+	create_ldap core <<-'LDIF'
 		dn: dc=example,dc=com
 		objectClass: dcObject
 		objectClass: organization
