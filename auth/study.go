@@ -37,7 +37,7 @@ type study struct {
 
 // newStudy takes over v, whose recipe becomes the draft.
 func newStudy(v *visit.Visit) *study {
-	st := &study{v: v, old: v.Recipe, fitted: v.Subject.RecipeFits(), learner: probe.NewLearner(v)}
+	st := &study{v: v, old: v.Recipe, fitted: v.RecipeFits(), learner: probe.NewLearner(v)}
 	st.draft = &site.Recipe{Basis: v.Site.Basis(), LearnedAt: time.Now(), Withheld: st.old.Withheld}
 	st.draft.Spares = st.old.Spares
 	if st.fitted {
