@@ -24,6 +24,8 @@ type Session struct {
 	UserAgent string             `json:"user_agent,omitempty"`
 	TakeTurns bool               `json:"take_turns,omitempty"`
 	Ended     []session.Revision `json:"ended,omitempty"`
+
+	FormInPlace bool `json:"form_in_place,omitempty"`
 }
 
 // Reveal returns s in a form that can be encoded.
@@ -32,6 +34,7 @@ func Reveal(s *session.Session) Session {
 		URL: s.URL.String(), Origins: formatURLs(s.Origins), Token: s.Token.Reveal(),
 		Revision: s.Revision, ExpiresAt: s.ExpiresAt.UTC(), Cookies: s.Jar.Reveal(), Storage: s.Storage.Reveal(),
 		Carriers: s.Carriers, Headers: s.Headers, UserAgent: s.UserAgent, TakeTurns: s.TakeTurns, Ended: s.Ended,
+		FormInPlace: s.FormInPlace,
 	}
 	if s.LoginURL != nil {
 		wire.LoginURL = s.LoginURL.String()
@@ -44,6 +47,7 @@ func (wire Session) Decode() (*session.Session, error) {
 	s := &session.Session{
 		Token: session.NewSecret(wire.Token), Revision: wire.Revision, ExpiresAt: wire.ExpiresAt,
 		Carriers: wire.Carriers, Headers: wire.Headers, UserAgent: wire.UserAgent, TakeTurns: wire.TakeTurns, Ended: wire.Ended,
+		FormInPlace: wire.FormInPlace,
 	}
 	var errs [5]error
 	s.URL, errs[0] = url.Parse(wire.URL)
